@@ -34,3 +34,10 @@ def test_mi250x_flushes_subnormal_f16_operands():
     assert not mmaspec.gemm(tiny, ones, arch="MI250X").any()
     assert (mmaspec.gemm(ones, 2 * tiny, arch="MI250X") == 64 * 2.0**-14).all()
     assert (mmaspec.gemm(ones, tiny, arch="A100") == 64 * 2.0**-15).all()
+
+
+def test_a_sum_of_exactly_two_to_the_31_units_keeps_its_sign():
+    """16 · 1.984375² + 0.99609375 is 64 exactly, which is 2**31 of Hopper's last kept bit."""
+    A = np.full((64, 16), 1.984375, np.float16)
+    assert (mmaspec.gemm(A, A.T, 0.99609375, arch="H100") == 64).all()
+    assert (mmaspec.gemm(-A, A.T, -0.99609375, arch="H100") == -64).all()

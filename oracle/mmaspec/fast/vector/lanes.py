@@ -106,6 +106,11 @@ class Lanes:
         chosen = self.builder.select(self.value, if_false.like(if_true).value, if_false.value)
         return if_false.holding(chosen)
 
+    def exceeds(self, limit: int) -> "Lanes":
+        """Where an integer's magnitude is above a limit. `abs` of the least integer is negative."""
+        mask = self.builder.icmp_unsigned(">", abs(self).value, self.like(limit).value)
+        return self.holding(mask, MASK)
+
     def maximum(self, other: "Lanes | float") -> "Lanes":
         """The larger."""
         return (self < other).select(other, self)

@@ -34,7 +34,7 @@ class AlignedStep(Step):
         if len(positions) <= room:
             total += alignment.truncated_sum(products, positions, binade)
             if bound > _INT32_RANGE:  # a sum that has wrapped is still this large
-                unit = unit.unless(abs(total) > 2 * _INT32_RANGE - bound)
+                unit = unit.unless(total.exceeds(2 * _INT32_RANGE - bound))
         else:
             wrapped = total.like(0)
             for first in range(0, len(positions), room):
