@@ -1,7 +1,6 @@
 """One site from spec/ and docs/. The source folder is the repository's root: see `make docs`."""
 
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import mmaspec
@@ -23,7 +22,7 @@ smartquotes_action = "q"  # --flag keeps both of its hyphens
 default_role = "literal"
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
-autodoc_mock_imports = [] if find_spec("torch") else ["torch"]
+autodoc_mock_imports = ["torch"]
 python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import typer.main
 from sphinx.application import Sphinx
+from sphinx.ext.autodoc.mock import mock
 
 from mmaspec_cli.commands import SUMMARIES
 from mmaspec_cli.main import EXIT_CODES, build_app
@@ -47,7 +48,8 @@ def _without_type(flag: str) -> str:
 
 def module(name: str) -> str:
     """Every name in a module's `__all__`; then the classes that its functions' modules export."""
-    public = importlib.import_module(name)
+    with mock(["torch"]):  # the site is built without it
+        public = importlib.import_module(name)
     members = {f"{name}.{key}": getattr(public, key) for key in public.__all__}
     members = {key: value for key, value in members.items() if callable(value)}
     ordered = sorted(members, key=lambda key: (inspect.isclass(members[key]), key))

@@ -4,6 +4,8 @@ Both products take operands of the query's dtype and give f32. The softmax betwe
 and the result is cast once. A fused kernel's tiles, and its running rescaling, are not modelled.
 """
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

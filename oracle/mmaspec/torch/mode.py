@@ -1,5 +1,7 @@
 """The dispatch mode, which sees every operator and decides what becomes of it."""
 
+from __future__ import annotations
+
 import warnings
 from contextlib import suppress
 from typing import Any

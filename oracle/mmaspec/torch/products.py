@@ -1,5 +1,7 @@
 """ATen's dense products: each is one `gemm`, an epilogue in f32, and one cast."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
 from typing import Any

@@ -1,5 +1,7 @@
 """torch._scaled_mm and torch.nn.functional.scaled_mm, with scales laid out as on CUDA."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
