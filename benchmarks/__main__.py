@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_info, threadpool_limits  # type: ignore[imp
 PARTS = (
     "kernels",
     "inputs",
+    "shapes",
     "orders",
     "against_mmasim",
     "scaling",
@@ -34,7 +35,7 @@ def _machine() -> str:
     model = re.search(r"model name\s*: (.*)", text)
     vectors = [name for name in ("avx512f", "avx2", "asimd") if f" {name} " in text][:1]
     hardware = [model[1] if model else platform.machine(), *map(str.upper, vectors)]
-    libraries = [f"{name} {version(name)}" for name in ("numba", "numpy")]
+    libraries = [f"{name} {version(name)}" for name in ("llvmlite", "numpy")]
     libraries += [f"{pool['internal_api']} {pool['version']}" for pool in threadpool_info()]
     return (
         f"Measured on {', '.join(hardware)}, {os.cpu_count()} CPUs, "

@@ -13,11 +13,11 @@ from typing import Any
 
 import mmasim.nv_ptx  # type: ignore[import-untyped]
 import torch
+
+import mmaspec
 from benchmarks.figures import Figure
 from benchmarks.products import SIDE
 from benchmarks.timing import Call, best_times, repeated
-
-import mmaspec
 
 NAME = "Hopper", "m16n8k16.f32.f16.f16.f32"
 CALLS = 200

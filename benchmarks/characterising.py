@@ -8,13 +8,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from benchmarks.figures import Figure
-from tests.random_units import random_unit
-
-from mmaspec.analysis.characterisation import characterise
-from mmaspec.analysis.probing.black_box import Rows
+from benchmarks.random_units import random_unit
 from mmaspec.conformance.shipped import distinct_instructions
-from mmaspec.defaults import types_of
-from mmaspec.operation import Instruction
+from mmaspec.identifying.characterisation import characterise
+from mmaspec.identifying.probing.black_box import Rows
+from mmaspec.units.defaults import types_of
+from mmaspec.units.instruction import Instruction
 from mmaspec_proofs.distinguishing import distinguish
 
 

@@ -11,14 +11,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from benchmarks.figures import Figure
-
 from mmaspec.arithmetic import Operands
-from mmaspec.conformance.contest import Inputs
 from mmaspec.conformance.neighbours import neighbours
 from mmaspec.conformance.shipped import description, distinct_instructions, shipped_suite
 from mmaspec.conformance.suites import Suite, hunt
-from mmaspec.operation import Instruction
-from mmaspec.sampling import sample
+from mmaspec.search.contest import Inputs
+from mmaspec.search.sampling import sample
+from mmaspec.units.instruction import Instruction
 from mmaspec_proofs.distinguishing import distinguish
 from mmaspec_proofs.distinguishing.matrix import shared_types
 

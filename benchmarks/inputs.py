@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from benchmarks.figures import Figure
-from benchmarks.products import SIDE, against_numpy
 
 import mmaspec
+from benchmarks.figures import Figure
+from benchmarks.products import SIDE, against_numpy
 
 UNITS = [("Hopper", "f16", 8), ("Hopper", "bf16", 8), ("CDNA3", "bf16", 20), ("CDNA1", "bf16", 40)]
 """With each one's target for normal inputs."""

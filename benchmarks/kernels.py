@@ -7,11 +7,10 @@ time. The instruction is the type's default one, and accumulates in f32 unless t
 
 from collections.abc import Iterator
 
+import mmaspec
 from benchmarks.figures import Figure
 from benchmarks.products import against_numpy, normal_operands
-
-import mmaspec
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 
 TARGETS = {
     8: {

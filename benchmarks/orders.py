@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from benchmarks.figures import Figure
-from benchmarks.products import SIDE, against_numpy, normal_operands
 
 import mmaspec
+from benchmarks.figures import Figure
+from benchmarks.products import SIDE, against_numpy, normal_operands
 
 
 def run() -> Iterator[Figure]:

@@ -4,12 +4,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from benchmarks.figures import Figure
-from benchmarks.timing import best_times
 
 import mmaspec
-from mmaspec.operation import Instruction
-from mmaspec.sampling import sample
+from benchmarks.figures import Figure
+from benchmarks.timing import best_times
+from mmaspec.search.sampling import sample
+from mmaspec.units.instruction import Instruction
 
 SIDE = 1024
 
@@ -21,10 +21,12 @@ def normal_operands(op: Instruction, side: int = SIDE, length: int = SIDE) -> di
     return operands | ({"scale_a": scales[0], "scale_b": scales[1].T.copy()} if scales else {})
 
 
-def against_numpy(name: str, arguments: dict[str, Any], at_most: float | None = None) -> Figure:
-    """One thread's time for a product of SIDE³, as a multiple of NumPy's for float32."""
-    A, B = np.random.default_rng(0).standard_normal((2, SIDE, SIDE), np.float32)
+def against_numpy(
+    name: str, arguments: dict[str, Any], at_most: float | None = None, plain: tuple[Any, ...] = ()
+) -> Figure:
+    """One thread's time for a product, as a multiple of NumPy's for `plain`, or for SIDE³."""
+    A, B = plain or np.random.default_rng(0).standard_normal((2, SIDE, SIDE), np.float32)
     gemm, matmul = partial(mmaspec.gemm, **arguments, threads=1), partial(np.matmul, A, B)
-    ours, *theirs = best_times(gemm, matmul, matmul, rounds=4)
-    detail = f"{1000 * ours:.0f} ms against {1000 * min(theirs):.1f}"
+    ours, *theirs = best_times(gemm, matmul, matmul, rounds=6)
+    detail = f"{1000 * ours:.{ours < 0.05:d}f} ms against {1000 * min(theirs):.1f}"
     return Figure(name, ours / min(theirs), at_most=at_most, detail=detail)

@@ -16,10 +16,10 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from benchmarks.figures import Figure
-from benchmarks.timing import Call, best_times, repeated
 
 import mmaspec
+from benchmarks.figures import Figure
+from benchmarks.timing import Call, best_times, repeated
 
 Shape = tuple[int, int, int]
 

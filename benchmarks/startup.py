@@ -1,7 +1,8 @@
 """Starting up.
 
 The least CPU time of a fresh process, as a multiple of that of `python -c "import numpy"`. A first
-product is 64³ on Hopper f16, and includes importing numba.
+product is 64³ on Hopper bf16, given as bit patterns, and includes every import. Arrays of
+`ml_dtypes` add that package's own import.
 """
 
 import os
@@ -15,7 +16,10 @@ from functools import partial
 from benchmarks.figures import Figure
 from benchmarks.timing import Call, best_times
 
-PRODUCT = "import mmaspec, numpy; x = numpy.ones((64, 64), 'f2'); mmaspec.gemm(x, x, arch='H100')"
+PRODUCT = (
+    "import mmaspec, numpy; x = numpy.full((64, 64), 0x3F80, 'u2');"
+    "mmaspec.gemm(x, x, arch='H100', type='bf16')"
+)
 
 
 def _python(*arguments: str, **variables: str) -> Call:
@@ -46,7 +50,7 @@ def run() -> Iterator[Figure]:
         ("`import mmaspec`", imported, 3),
         ("`mmaspec --help`", helped, 3),
         ("A first product that compiles its kernels", cold, None),
-        ("A first product in any later process", warm, None),
+        ("A first product in any later process", warm, 4),
     ]:
         detail = f"{1000 * seconds:.0f} ms against {1000 * numpy:.0f}"
         yield Figure(name, seconds / numpy, at_most=target, detail=detail)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmaspec.sampling import KINDS, sample
+from mmaspec.search.sampling import KINDS, sample
 
 SCALES = ("scale_a", "scale_b")
 

@@ -6,9 +6,13 @@ import numpy as np
 
 from bit_rows import by_reference, mixed_sample
 from mmaspec.conformance.shipped import shipped_suite
-from mmaspec.fast.chain import paths_of
+from mmaspec.fast.paths import paths_of
 from mmaspec.fast.vector.kernel import attempt
-from mmaspec.recode import bits_dtype
+from mmaspec.values.recode import bits_dtype
+
+
+def paths(op):
+    return paths_of(op.arithmetic, op.k)
 
 
 @cache
@@ -57,22 +61,23 @@ def assert_same_bits(got, expected):
 
 
 def check_plans(op, operands, expected):
-    """Each vector kernel is right where it is sure, and leaves C where it is in doubt.
+    """Each vector kernel is right where it is sure.
 
     Returns how many results each was sure of, and how many it doubted.
     """
     counts = []
-    for plan in paths_of(op).plans:
-        D, doubts = attempt(plan, operands)
-        doubts = np.zeros(D.shape, bool) if doubts is None else doubts
-        assert_same_bits(D, np.where(doubts, operands[2], expected))
+    for plan in paths(op).plans:
+        D, places = attempt(plan, operands)
+        doubts = np.zeros(D.shape, bool)
+        doubts.flat[places] = True
+        assert_same_bits(D[~doubts], expected[~doubts])
         counts.append((np.count_nonzero(~doubts), np.count_nonzero(doubts)))
     return counts
 
 
 def check_kernels(op, rows, expected):
-    """The integer kernel, and each vector kernel in both layouts. Returns the latter's counts."""
-    integers, batch, matrices = paths_of(op).scalar, as_batch(*rows), as_matrices(*rows)
+    """The generated kernel, and each vector kernel in both layouts. Returns the latter's counts."""
+    integers, batch, matrices = paths(op).generated, as_batch(*rows), as_matrices(*rows)
     assert_same_bits(integers(*batch)[:, 0, 0], expected)
     whole = integers(*matrices)
     assert_same_bits(whole[0].diagonal(), expected)

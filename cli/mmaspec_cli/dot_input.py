@@ -10,8 +10,8 @@ from mmaspec.arithmetic import Operands
 from mmaspec.errors import InputError
 from mmaspec.files.reading import located
 from mmaspec.formats import Format
-from mmaspec.operation import Instruction
-from mmaspec.text import parse_number, quoted
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.text import parse_number, quoted
 
 
 def _numbers(flag: str, help: str) -> typer.models.OptionInfo:

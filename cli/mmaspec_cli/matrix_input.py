@@ -11,17 +11,17 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from mmaspec.arrays import to_values
-from mmaspec.catalog import as_unit
-from mmaspec.defaults import OperandTypes, choose_instruction, operand_types
 from mmaspec.errors import InputError
 from mmaspec.files.matrices import Matrix, named_matrices, read_matrix
 from mmaspec.files.reading import MAX_ARRAY_BYTES, check_size, open_input
 from mmaspec.files.writing import SUFFIXES, check_output, shown_rows, write_matrix
 from mmaspec.formats import E4M3, UE4M3, UE8M0, Format
-from mmaspec.operation import Instruction
-from mmaspec.recode import Bits
-from mmaspec.text import json_number
+from mmaspec.units.catalog import as_unit
+from mmaspec.units.defaults import OperandTypes, choose_instruction, operand_types
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.arrays import to_values
+from mmaspec.values.recode import Bits
+from mmaspec.values.text import json_number
 from mmaspec_cli.output import note, print_json
 
 

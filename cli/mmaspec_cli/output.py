@@ -9,8 +9,8 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress
 
-from mmaspec.describe import unit_name
-from mmaspec.operation import Instruction
+from mmaspec.units.describe import unit_name
+from mmaspec.units.instruction import Instruction
 
 
 def note(text: str) -> None:

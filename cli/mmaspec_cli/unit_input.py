@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from mmaspec.catalog import ArchLike, as_unit, instruction
-from mmaspec.conformance.rivals import choose_rivals
 from mmaspec.errors import InputError
-from mmaspec.operation import Instruction
+from mmaspec.search.rivals import choose_rivals
+from mmaspec.units.catalog import ArchLike, as_unit, instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_cli.output import note
 
 Archs = Annotated[

@@ -4,14 +4,14 @@ import operator
 from functools import cache
 from typing import Any, TypeVar, overload
 
-from mmaspec.arrays import from_bits
-from mmaspec.calls import row_operands, tile_operands
-from mmaspec.catalog import architecture, instruction
 from mmaspec.errors import InputTypeError
 from mmaspec.formats import F32
-from mmaspec.mmasim_style import Backend, MmasimStyle
-from mmaspec.operation import Instruction
-from mmaspec.tensors import like_inputs
+from mmaspec.units.calls import row_operands, tile_operands
+from mmaspec.units.catalog import architecture, instruction
+from mmaspec.units.instruction import Instruction
+from mmaspec.units.mmasim_style import Backend, MmasimStyle
+from mmaspec.values.arrays import from_bits
+from mmaspec.values.tensors import like_inputs
 from mmaspec_gpu.checks.bench import Bench
 from mmaspec_gpu.checks.selection import own_architecture
 from mmaspec_gpu.devices import open_device

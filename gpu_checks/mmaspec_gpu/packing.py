@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from mmaspec.recode import Bits
+from mmaspec.values.recode import Bits
 from mmaspec_gpu.layouts import Indices
 
 Bytes = NDArray[np.uint8]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mmaspec.recode import Bits, bits_dtype
+from mmaspec.values.recode import Bits, bits_dtype
 from mmaspec_gpu.compilers import Module
 from mmaspec_gpu.devices.device import Device, Launch
 from mmaspec_gpu.errors import DeviceError

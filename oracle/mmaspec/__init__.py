@@ -3,11 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from mmaspec.catalog import architecture_names, instruction, instructions
-from mmaspec.custom import custom_unit, load_unit, save_unit
-from mmaspec.defaults import default_instruction
 from mmaspec.errors import InputError, InputTypeError, MmaspecError
-from mmaspec.operation import Instruction
+from mmaspec.units.catalog import architecture_names, instruction, instructions
+from mmaspec.units.custom import custom_unit, load_unit
+from mmaspec.units.defaults import default_instruction
+from mmaspec.units.instruction import Instruction
 
 __version__ = "0.1.0"
 
@@ -41,29 +41,31 @@ __all__ = [
 
 # The other names load on first use, which keeps `import mmaspec` quick.
 _LAZY = {
-    "analysis.advice": ["advise"],
-    "analysis.characterisation": ["characterise"],
-    "analysis.error_analysis": ["accuracy"],
-    "analysis.explanation": ["explain"],
-    "analysis.identification": ["identify"],
-    "arrays": ["round_to"],
+    "workloads.advice": ["advise"],
+    "identifying.characterisation": ["characterise"],
+    "workloads.error_analysis": ["accuracy"],
+    "explaining.explanation": ["explain"],
+    "identifying.identification": ["identify"],
+    "values.arrays": ["round_to"],
     "conformance": ["conformance_suite"],
+    "files.units": ["save_unit"],
     "files.vectors": ["Vector", "read_vectors", "write_vectors"],
     "matmul": ["gemm"],
-    "quantisation": ["dequantise", "nvfp4_tensor_scale", "quantise"],
+    "matmul.quantisation": ["dequantise", "nvfp4_tensor_scale", "quantise"],
 }
 
 if TYPE_CHECKING:
-    from mmaspec.analysis.advice import advise
-    from mmaspec.analysis.characterisation import characterise
-    from mmaspec.analysis.error_analysis import accuracy
-    from mmaspec.analysis.explanation import explain
-    from mmaspec.analysis.identification import identify
-    from mmaspec.arrays import round_to
     from mmaspec.conformance import conformance_suite
+    from mmaspec.explaining.explanation import explain
+    from mmaspec.files.units import save_unit
     from mmaspec.files.vectors import Vector, read_vectors, write_vectors
+    from mmaspec.identifying.characterisation import characterise
+    from mmaspec.identifying.identification import identify
     from mmaspec.matmul import gemm
-    from mmaspec.quantisation import dequantise, nvfp4_tensor_scale, quantise
+    from mmaspec.matmul.quantisation import dequantise, nvfp4_tensor_scale, quantise
+    from mmaspec.values.arrays import round_to
+    from mmaspec.workloads.advice import advise
+    from mmaspec.workloads.error_analysis import accuracy
 
 
 def __getattr__(name: str) -> Any:

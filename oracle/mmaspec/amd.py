@@ -1,7 +1,7 @@
 """AMD's instructions, named and called as in mmasim."""
 
-from mmaspec.catalog import ArchLike
-from mmaspec.mmasim_style import MmasimStyle
+from mmaspec.units.catalog import ArchLike
+from mmaspec.units.mmasim_style import MmasimStyle
 
 __all__ = ["MFMA"]
 

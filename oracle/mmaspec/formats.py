@@ -66,6 +66,11 @@ class Format:
         return self.signed << (self.width - 1)
 
     @property
+    def one(self) -> int:
+        """The code of 1."""
+        return self.bias << self.fraction_bits << self.padding_bits
+
+    @property
     def all_ones(self) -> int:
         """The code with a clear sign whose exponent field and fraction are all ones."""
         return ((1 << (self.exponent_bits + self.fraction_bits)) - 1) << self.padding_bits

@@ -1,7 +1,7 @@
 """NVIDIA's instructions, named and called as in mmasim."""
 
-from mmaspec.catalog import ArchLike
-from mmaspec.mmasim_style import MmasimStyle, ScaledMmasimStyle
+from mmaspec.units.catalog import ArchLike
+from mmaspec.units.mmasim_style import MmasimStyle, ScaledMmasimStyle
 
 __all__ = ["MMA", "WGMMA", "MMABlockScale", "TCGen05MMA", "TCGen05MMABlockScale"]
 

@@ -16,7 +16,7 @@ from mmaspec_proofs.solver import solve
 from mmaspec_proofs.theorems.claims import Arguments, Claim
 from mmaspec_proofs.theorems.definitions import result
 
-Verdict = Literal["proved", "refuted", "unknown"]
+Verdict = Literal["proved", "refuted", "unknown", "not stated"]
 
 QUICK_TRIES, PATIENT_TRIES = 300, 5000
 """How many candidates are tried where a counterexample is possible, and where it is expected."""

@@ -1,15 +1,17 @@
 """Instances: every claim, for every distinct arithmetic that it is about."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mmaspec import InputError, Instruction
 from mmaspec.arithmetic import Arithmetic
-from mmaspec.catalog import ArchLike, representatives
-from mmaspec.defaults import types_of
 from mmaspec.errors import suggest
+from mmaspec.units.catalog import ArchLike, representatives
+from mmaspec.units.defaults import types_of
 from mmaspec_proofs.checking import Result
+from mmaspec_proofs.lemmas import Lemma
+from mmaspec_proofs.rules import statements
 from mmaspec_proofs.theorems import THEOREMS
 from mmaspec_proofs.theorems.claims import Claim, Theorem
 
@@ -26,8 +28,12 @@ class Instance:
     @property
     def claim(self) -> Claim:
         """Looked up by name, so that an instance can be sent to another process."""
-        claims = THEOREMS[self.blank.theorem].claims
-        return next(claim for claim in claims if claim.name == self.blank.claim)
+        theorem, name = self.blank.theorem, self.blank.claim
+        claim = next(claim for claim in THEOREMS[theorem].claims if claim.name == name)
+        if callable(hints := statements(self.op.arithmetic).get(f"{theorem}/{name}")):
+            claim = replace(claim, lemma=Lemma(claim.lemma.statement))
+            claim.lemma.proof(hints)
+        return claim
 
 
 def theorems_named(names: Sequence[str]) -> list[Theorem]:
@@ -40,41 +46,68 @@ def theorems_named(names: Sequence[str]) -> list[Theorem]:
 
 def instances(theorems: Iterable[Theorem], archs: Sequence[ArchLike] = ()) -> list[Instance]:
     """The instances for these architectures, instructions or custom units; for all if none."""
+    sharing = _sharing(archs)
+    return [
+        _instance(*subject, theorem=theorem.name, claim=claim.name)
+        for theorem in theorems
+        for claim in theorem.claims
+        for subject in _subjects(theorem, claim, sharing)
+    ]
+
+
+def not_stated(theorems: Sequence[Theorem], archs: Sequence[ArchLike] = ()) -> list[Instance]:
+    """A record of each theorem that says nothing of one of these arithmetics."""
+    sharing = _sharing(archs)
+    stated = {
+        (theorem.name, op.arithmetic)
+        for theorem in theorems
+        for claim in theorem.claims
+        for _, ops, _ in _subjects(theorem, claim, sharing)
+        for op in ops
+    }
+    return [
+        _instance(ops[0].arithmetic, ops, theorem=theorem.name, claim="", verdict="not stated")
+        for theorem in theorems
+        for ops in sharing
+        if (theorem.name, ops[0].arithmetic) not in stated
+    ]
+
+
+def _sharing(archs: Sequence[ArchLike]) -> list[list[Instruction]]:
     ops = [op for arch in archs for op in representatives(arch)] if archs else representatives()
     sharing: dict[tuple[Arithmetic, str], list[Instruction]] = {}
     for op in ops:
         sharing.setdefault((op.arithmetic, op.name * (op.family == "custom")), []).append(op)
-    return [
-        instance
-        for theorem in theorems
-        for claim in theorem.claims
-        for instance in _instances_of(theorem, claim, list(sharing.values()))
-    ]
+    return list(sharing.values())
 
 
-def _instances_of(
+def _subjects(
     theorem: Theorem, claim: Claim, sharing: list[list[Instruction]]
-) -> Iterator[Instance]:
-    subjects: list[tuple[Any, list[Instruction]]]
+) -> Iterator[tuple[Any, list[Instruction], bool]]:
+    """Each subject of a claim, with its instructions, and whether the claim is true of it."""
     if claim.groups:
         wanted = {(op.arch, op.arithmetic) for ops in sharing for op in ops}
         groups = [g for g in claim.groups() if any((op.arch, op.arithmetic) in wanted for op in g)]
-        subjects = [(group, list(group)) for group in groups]
-    else:
-        subjects = [(ops[0].arithmetic, ops) for ops in sharing if claim.about(ops[0].arithmetic)]
-    for subject, ops in subjects:
-        op = min(ops, key=lambda op: op.k)
-        architectures = tuple(dict.fromkeys(op.arch for op in ops))
-        expected = None if op.family == "custom" else claim.expected(subject)
-        blank = Result(
-            theorem=theorem.name,
-            claim=claim.name,
-            unit=op.name if op.family == "custom" else _label(architectures, op),
-            architectures=architectures,
-            rule=op.arithmetic.number,
-            expected=None if expected is None else "proved" if expected else "refuted",
-        )
-        yield Instance(subject, op, blank)
+        yield from ((group, list(group), True) for group in groups)
+    for ops in sharing:
+        expected = statements(ops[0].arithmetic).get(f"{theorem.name}/{claim.name}")
+        if expected is not None:
+            yield ops[0].arithmetic, ops, bool(expected)
+
+
+def _instance(
+    subject: Any, ops: list[Instruction], true: bool | None = None, **names: Any
+) -> Instance:
+    op = min(ops, key=lambda op: op.k)
+    architectures, custom = tuple(dict.fromkeys(op.arch for op in ops)), op.family == "custom"
+    blank = Result(
+        unit=op.name if custom else _label(architectures, op),
+        architectures=architectures,
+        rule=op.arithmetic.number,
+        expected=None if custom or true is None else "proved" if true else "refuted",
+        **names,
+    )
+    return Instance(subject, op, blank)
 
 
 def _label(architectures: Sequence[str], op: Instruction) -> str:

@@ -22,9 +22,9 @@ from itertools import pairwise
 from typing import Any, Self
 
 from mmaspec.arithmetic.integers import not_
-from mmaspec_proofs.smtlib import Query, Theory
+from mmaspec.backends.smtlib import Query, Theory
+from mmaspec.backends.symbolic import Symbol, variable
 from mmaspec_proofs.solver import DEFAULT_TIMEOUT, Status, ask
-from mmaspec_proofs.symbolic import Symbol, variable
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,17 @@ from typing import Any
 
 from mmaspec import InputError, InputTypeError, Instruction
 from mmaspec.arithmetic import Operands
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.integers import not_
 from mmaspec.arithmetic.numbers import decode
+from mmaspec.backends.symbolic import Symbol, any_operands, is_condition
 from mmaspec.files.vectors import Vector
 from mmaspec.formats import Format
 from mmaspec_proofs.checking import QUICK_TRIES, Verdict
-from mmaspec_proofs.encoding import any_operands, with_values
+from mmaspec_proofs.encoding import with_values
 from mmaspec_proofs.solver import DEFAULT_TIMEOUT, check_timeout, solve
-from mmaspec_proofs.symbolic import Symbol, is_condition
-from mmaspec_proofs.theorems.candidates import sparse_operands
-from mmaspec_proofs.theorems.definitions import rank, same_value
+from mmaspec_proofs.theorems.candidates import edge_operands
+from mmaspec_proofs.theorems.definitions import rank
 from mmaspec_proofs.theorems.sign_symmetry import opposite
 
 
@@ -165,7 +166,7 @@ def _find(
 ) -> tuple[str, Operands | None]:
     """Operands of which a condition holds on plain ints: by trying some, then by the solver."""
     condition, random = wanted(unknowns), Random(0)
-    tries = iter(lambda: sparse_operands(op.arithmetic, random, len(unknowns.a)), None)
+    tries = edge_operands(op.arithmetic, random, len(unknowns.a))
     if found := next(filter(wanted, islice(tries, QUICK_TRIES)), None):
         return "sat", found
     answer = solve(condition, timeout=timeout)
@@ -182,16 +183,11 @@ def _condition(function: Callable[..., Any], op: Instruction, x: Operands) -> An
     def dot(a: Any, b: Any, c: Any, scale_a: Any = (), scale_b: Any = ()) -> Float:
         rows = [list(row) for row in (a, b, scale_a, scale_b)]
         zeros = [[0] * len(row) for row in rows]
-        padded = op.operands(zeros[0], zeros[1], 0, zeros[2], zeros[3])  # It checks the lengths.
-        scale = op.scale_format or op.a_format
+        op.operands(zeros[0], zeros[1], 0, zeros[2], zeros[3])  # It checks the lengths.
+        formats = op.a_format, op.b_format, *[op.scale_format or op.a_format] * 2
         a, b, scale_a, scale_b = (
-            [*(_bits(value, format) for value in row), *padding[len(row) :]]
-            for row, format, padding in zip(
-                rows,
-                (op.a_format, op.b_format, scale, scale),
-                (padded.a, padded.b, padded.scale_a, padded.scale_b),
-                strict=True,
-            )
+            [_bits(value, format) for value in row]
+            for row, format in zip(rows, formats, strict=True)
         )
         return Float(op.chain(Operands(a, b, _bits(c, op.c_format), scale_a, scale_b)), op.d_format)
 

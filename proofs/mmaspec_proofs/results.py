@@ -1,31 +1,32 @@
 """The saved results of a real run of every theorem, which the specification shows.
 
-``python -m mmaspec_proofs.results`` runs them all and saves the results beside this file.
+``python -m mmaspec_proofs.results`` runs them all and saves the results beside this file:
+a line of JSON that describes the run, and then one for each result.
 """
 
-import gzip
+import ast
 import json
 import sys
 import time
 from dataclasses import asdict, dataclass
 from hashlib import sha256
+from importlib.util import find_spec
 from pathlib import Path
 
 import z3
 
-import mmaspec
 from mmaspec.files.atomic import atomic_write
 from mmaspec_proofs.checking import Result
 from mmaspec_proofs.runner import prove
 
-SAVED = Path(__file__).with_name("results.json.gz")
+SAVED = Path(__file__).with_name("results.jsonl")
 
 _SOURCES = {
-    Path(mmaspec.__file__).parent: "formats bounds operation defaults arithmetic/* architectures/*",
-    Path(
-        __file__
-    ).parent: "symbolic smtlib solver lemmas encoding checking instances theorems/**/*",
+    "mmaspec": "formats arithmetic architectures backends.symbolic backends.smtlib values.exact "
+    "units.instruction units.catalog units.defaults",
+    "mmaspec_proofs": "solver lemmas encoding checking instances rules theorems",
 }
+"""The modules and packages on which a verdict depends."""
 
 
 @dataclass(frozen=True)
@@ -39,35 +40,52 @@ class SavedRun:
 
 
 def sources_hash() -> str:
-    """A hash of every source on which a verdict depends."""
+    """A hash of their code. Comments, docstrings and layout are no part of it."""
     digest = sha256()
-    for root, patterns in _SOURCES.items():
-        for path in sorted(p for pattern in patterns.split() for p in root.glob(f"{pattern}.py")):
-            digest.update(f"{path.relative_to(root).as_posix()}\0".encode())
-            digest.update(path.read_text(encoding="utf-8").encode())
+    for name in (f"{root}.{name}" for root, names in _SOURCES.items() for name in names.split()):
+        spec = find_spec(name)
+        if not (spec and spec.origin):
+            raise ModuleNotFoundError(f"{name} has moved: the saved run must name it", name=name)
+        origin = Path(spec.origin)
+        for path in sorted(origin.parent.rglob("*.py")) if origin.stem == "__init__" else [origin]:
+            digest.update(f"{name} {path.name} {code_of(ast.parse(path.read_bytes()))}".encode())
     return digest.hexdigest()
 
 
+def code_of(node: object) -> str:
+    """A syntax tree without its docstrings, and without the empty fields that Pythons differ in."""
+    match node:
+        case ast.Expr(value=ast.Constant(value=str())):
+            return ""
+        case ast.Constant(value=value):
+            return repr(value)
+        case ast.AST():
+            fields = ((name, code_of(value or [])) for name, value in ast.iter_fields(node))
+            return f"{type(node).__name__}({' '.join(f'{n}={code}' for n, code in fields if code)})"
+        case list():
+            return ",".join(filter(None, map(code_of, node)))
+    return repr(node)
+
+
 def save(results: list[Result], sources: str, seconds: float, path: Path = SAVED) -> None:
-    """Write results, with the hash that the sources had when the run began."""
-    header = {"version": 1, "sources": sources, "solver": f"z3 {z3.get_version_string()}"}
-    record = header | {"seconds": round(seconds), "results": list(map(asdict, results))}
+    """Write results, with the hash that the sources had when the run began.
+
+    An instance's own time is left out, so that a line changes only when its verdict does.
+    """
+    header = {"version": 2, "sources": sources, "solver": f"z3 {z3.get_version_string()}"}
+    records = [{k: v for k, v in asdict(one).items() if v and k != "seconds"} for one in results]
     with atomic_write(path) as file:
-        file.write(gzip.compress(json.dumps(record).encode(), mtime=0))
+        for record in [header | {"seconds": round(seconds)}, *records]:
+            file.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
 
 
 def load(path: Path = SAVED) -> SavedRun | None:
     """The saved run, if there is one."""
     if not path.exists():
         return None
-    record = json.loads(gzip.decompress(path.read_bytes()))
-    results = [
-        Result(**fields | {"architectures": tuple(fields["architectures"])})
-        for fields in record["results"]
-    ]
-    return SavedRun(
-        record["sources"] != sources_hash(), record["solver"], record["seconds"], results
-    )
+    run, *records = map(json.loads, path.read_bytes().splitlines())
+    results = [Result(**one | {"architectures": tuple(one["architectures"])}) for one in records]
+    return SavedRun(run["sources"] != sources_hash(), run["solver"], run["seconds"], results)
 
 
 def main() -> None:

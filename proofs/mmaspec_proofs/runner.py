@@ -12,18 +12,20 @@ from multiprocessing.process import BaseProcess
 from os import PathLike
 from pathlib import Path
 from queue import Empty, Queue
+from typing import Any
 
 from mmaspec import InputError, MmaspecError
-from mmaspec.catalog import ArchLike
+from mmaspec.backends.smtlib import Query
 from mmaspec.files.atomic import atomic_write
 from mmaspec.formats import F64
+from mmaspec.units.catalog import ArchLike
 from mmaspec_proofs.checking import Result, settle
-from mmaspec_proofs.instances import Instance, instances, theorems_named
+from mmaspec_proofs.instances import Instance, instances, not_stated, theorems_named
 from mmaspec_proofs.lemmas import Prover
-from mmaspec_proofs.smtlib import Query
+from mmaspec_proofs.rules import statements
 from mmaspec_proofs.solver import DEFAULT_TIMEOUT, Status, check_timeout
 
-Batch = list[tuple[int, Instance]]
+Share = list[tuple[int, Instance]]
 Settled = tuple[int, Result]
 
 
@@ -41,12 +43,14 @@ def prove(
     seconds for each query. `jobs` is the number of processes, with None for one to a core; a
     script that uses more than one needs the usual ``if __name__ == "__main__"`` guard. `smt2` is
     a folder to write every query to, and `progress` is called with (done, total).
+
+    Of a rule that the proofs don't know, each theorem gives one result: "not stated".
     """
     check_timeout(timeout)
     if jobs is not None and not (isinstance(jobs, int) and jobs >= 1):
         raise InputError(f"jobs must be a positive integer or None, not {jobs!r}")
-    archs = [] if arch is None else list(arch) if isinstance(arch, list | tuple) else [arch]
-    todo = instances(theorems_named(theorems), archs)  # type: ignore[arg-type]
+    archs: Any = [] if arch is None else list(arch) if isinstance(arch, list | tuple) else [arch]
+    todo = instances(theorems_named(theorems), archs)
     folder = None if smt2 is None else Path(smt2)
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
@@ -59,16 +63,18 @@ def prove(
             results[index] = result
             if progress:
                 progress(len(results), len(todo))
-    return [results[index] for index in range(len(todo))]
+    silent = not_stated(theorems_named(theorems), archs)
+    unknown_rules = [one.blank for one in silent if not statements(one.op.arithmetic)]
+    return [results[index] for index in range(len(todo))] + unknown_rules
 
 
-def _batches(todo: Sequence[Instance], parts: int) -> list[Batch]:
+def _batches(todo: Sequence[Instance], parts: int) -> list[Share]:
     """Instances that share lemmas stay together, so that few processes race to prove one.
 
     Those of a claim do, so it is cut in few parts. So do those of f64, which take longest.
     """
-    f64: Batch = []
-    claims: dict[tuple[str, str], Batch] = {}
+    f64: Share = []
+    claims: dict[tuple[str, str], Share] = {}
     for index, one in enumerate(todo):
         key = one.blank.theorem, one.blank.claim
         (f64 if one.op.d_format == F64 else claims.setdefault(key, [])).append((index, one))
@@ -94,7 +100,7 @@ def _settle_each(prover: Prover, batch: Iterable[tuple[int, Instance]]) -> Itera
         yield index, settle(one.claim, one.subject, one.op, one.blank, prover)
 
 
-def _work(prover: Prover, batches: "Queue[Batch | None]", out: "Queue[Settled]") -> None:
+def _work(prover: Prover, batches: "Queue[Share | None]", out: "Queue[Settled]") -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends the workers.
     gc.set_threshold(100_000)  # Symbols are many, and form no cycles.
     for settled in _settle_each(prover, chain.from_iterable(iter(batches.get, None))):
@@ -110,7 +116,7 @@ def _receive(out: "Queue[Settled]", workers: Sequence[BaseProcess]) -> Settled:
 
 @contextmanager
 def _settling(
-    batches: list[Batch], jobs: int, timeout: float, folder: Path | None
+    batches: list[Share], jobs: int, timeout: float, folder: Path | None
 ) -> Iterator[Iterator[Settled]]:
     """The results as they come: from this process, or from others that share their answers."""
     export = partial(_export, folder) if folder else None
@@ -119,7 +125,7 @@ def _settling(
         return
     context = multiprocessing.get_context("spawn")
     with context.Manager() as manager:
-        waiting: Queue[Batch | None] = manager.Queue()
+        waiting: Queue[Share | None] = manager.Queue()
         out: Queue[Settled] = manager.Queue()
         for batch in [*batches, *[None] * jobs]:
             waiting.put(batch)

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import z3
 
 from mmaspec import InputError
-from mmaspec_proofs.smtlib import Query, Theory
-from mmaspec_proofs.symbolic import Symbol
+from mmaspec.backends.smtlib import Query, Theory
+from mmaspec.backends.symbolic import Symbol
 
 DEFAULT_TIMEOUT = 120.0
 """Seconds for one query."""

@@ -4,8 +4,8 @@ import pytest
 
 import mmaspec
 from command_line import mmaspec_command
-from mmaspec.custom import RULES
-from mmaspec.describe import describe
+from mmaspec.units.custom import RULES
+from mmaspec.units.describe import describe
 
 
 def test_the_folded_lines_cover_every_instruction_once():

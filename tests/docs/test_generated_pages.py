@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from mmaspec.architectures import all_architectures
-from mmaspec.catalog import architecture, instruction, representatives
-from mmaspec.describe import folded_name
 from mmaspec.files.vectors import Vector
+from mmaspec.units.catalog import architecture, instruction, representatives
+from mmaspec.units.describe import folded_name
 from spec_pages import architectures, changes, disputes, inputs, markup, rules, units, worked
 
 SPEC = Path(__file__).resolve().parents[2] / "spec"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from mmaspec.catalog import architecture
+from mmaspec.units.catalog import architecture
 from mmaspec_proofs import prove, results
 from spec_pages import theorems, verdicts
 

@@ -19,9 +19,9 @@ from mmaspec.arithmetic.fixed_point import Fixed
 from mmaspec.arithmetic.ieee import ieee_convert
 from mmaspec.arithmetic.numbers import decode
 from mmaspec.arithmetic.rounding import round_to_format
-from mmaspec.arrays import to_bits, to_values
 from mmaspec.formats import F32, F64, FORMATS, TF32, UE4M3, format_named
-from mmaspec.recode import bits_dtype, recode
+from mmaspec.values.arrays import to_bits, to_values
+from mmaspec.values.recode import bits_dtype, recode
 
 DTYPES = {
     "f16": np.float16,

@@ -44,11 +44,11 @@ def test_that_check_can_fail(source):
 
 WITHOUT_TORCH = """
 import sys
-sys.modules["torch"] = sys.modules["mmasim"] = None
+sys.modules["numba"] = sys.modules["torch"] = sys.modules["mmasim"] = None
 
 import numpy as np
 import mmaspec
-assert not {"numba", "z3", "matplotlib"} & set(sys.modules)
+assert not {"llvmlite", "ml_dtypes", "z3", "matplotlib"} & set(sys.modules)
 
 op = mmaspec.instruction("A100", "mma.m16n8k16.f32.f16.f16.f32")
 A, B, C = mmaspec.round_to(np.ones((16, 16)), "f16"), np.ones((16, 8)), np.ones((16, 8))

@@ -2,9 +2,9 @@
 
 import pytest
 
+from mmaspec.backends.smtlib import Theory
+from mmaspec.backends.symbolic import variable
 from mmaspec_proofs.lemmas import Implication, Lemma, Prover, Unproved
-from mmaspec_proofs.smtlib import Theory
-from mmaspec_proofs.symbolic import variable
 
 X, Y = variable("x", 0, 200), variable("y", -50, 50)
 

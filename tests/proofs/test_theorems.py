@@ -6,9 +6,9 @@ from fractions import Fraction
 import pytest
 
 import mmaspec
-from mmaspec.catalog import representatives
-from mmaspec.exact import exact_dot, value_of
-from mmaspec.sampling import sample
+from mmaspec.search.sampling import sample
+from mmaspec.units.catalog import representatives
+from mmaspec.values.exact import exact_dot, value_of
 from mmaspec_proofs import prove, results
 from mmaspec_proofs.checking import settle
 from mmaspec_proofs.instances import instances

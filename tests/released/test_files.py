@@ -42,4 +42,6 @@ def test_a_units_file(name, tmp_path):
 def test_a_result_matrix(suffix):
     expected = np.loadtxt(FILES / "D.csv", np.float32, delimiter=",")
     bits = read_matrix(FILES / f"D.{suffix}", "D").bits(BF16)
-    np.testing.assert_array_equal((bits.astype(np.uint32) << 16).view(np.float32), expected, strict=True)
+    np.testing.assert_array_equal(
+        (bits.astype(np.uint32) << 16).view(np.float32), expected, strict=True
+    )

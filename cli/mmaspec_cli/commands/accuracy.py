@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from mmaspec.analysis.error_analysis import DEFAULT_SAMPLE, Accuracy, Measurement, accuracy
 from mmaspec.errors import InputError
-from mmaspec.text import json_number
+from mmaspec.values.text import json_number
+from mmaspec.workloads.error_analysis import DEFAULT_SAMPLE, Accuracy, AccuracyRow, accuracy
 from mmaspec_cli.matrix_input import SCALES, read_operands
 from mmaspec_cli.options import Accumulator, Json, Seed
 from mmaspec_cli.output import note, print_json, print_table, progress
@@ -135,14 +135,14 @@ def _read(files: Sequence[str]) -> dict[str, Any]:
     return {name: matrix.values() for name, matrix in operands.items()}
 
 
-def _cells(row: Measurement) -> list[object]:
+def _cells(row: AccuracyRow) -> list[object]:
     sizes = (f"{part.rms:.2e}" for part in (row.total, row.input, row.accumulation))
     biases = (f"{part.bias:+.2e}" for part in (row.total, row.accumulation))
     worst, bound = row.accumulation.worst, "none" if row.bound is None else f"{row.bound:.2e}"
     return [row.arch, row.k, *sizes, *biases, f"{worst:.2e}", bound, row.type, row.instruction]
 
 
-def _record(row: Measurement) -> dict[str, Any]:
+def _record(row: AccuracyRow) -> dict[str, Any]:
     record = asdict(row)
     for part in "total", "input", "accumulation":
         record[part] = {name: json_number(value) for name, value in record[part].items()}

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from mmaspec.analysis.advice import Advice, advise
-from mmaspec.analysis.shapes import show_shape
+from mmaspec.workloads.advice import Advice, advise
+from mmaspec.workloads.shapes import show_shape
 from mmaspec_cli.options import Accumulator, Arch, Json
 from mmaspec_cli.output import print_json
 

@@ -12,10 +12,10 @@ from typing import Annotated
 
 import typer
 
-from mmaspec.catalog import architecture, as_unit
 from mmaspec.errors import InputError
 from mmaspec.files.atomic import atomic_write
 from mmaspec.files.vectors import write_vectors
+from mmaspec.units.catalog import architecture, as_unit
 from mmaspec_cli import check_report, options
 from mmaspec_cli.output import note, print_json, progress
 from mmaspec_gpu import devices

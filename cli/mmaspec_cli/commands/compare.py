@@ -7,15 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
-from mmaspec.analysis.comparison import Comparison, Result, choose_units, compare
 from mmaspec.arithmetic import Operands, Unspecified
-from mmaspec.catalog import ArchLike, architecture_names, as_unit
-from mmaspec.defaults import OperandTypes, operand_types, types_of
-from mmaspec.describe import unit_name
+from mmaspec.explaining.comparison import Comparison, Result, choose_units, compare
 from mmaspec.files.reading import located
 from mmaspec.formats import F32, format_named
-from mmaspec.operation import Instruction
-from mmaspec.text import json_number, show_number, show_value, show_without_payload
+from mmaspec.units.catalog import ArchLike, architecture_names, as_unit
+from mmaspec.units.defaults import OperandTypes, operand_types, types_of
+from mmaspec.units.describe import unit_name
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.text import json_number, show_number, show_value, show_without_payload
 from mmaspec_cli import dot_input, options, unit_input
 from mmaspec_cli.output import note, print_json, print_table, unit_cells
 

@@ -7,18 +7,18 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from mmaspec.analysis.binary_grid import lowest_bit
-from mmaspec.analysis.explanation import Explanation, explain
-from mmaspec.analysis.trace import Stage
-from mmaspec.analysis.trace_text import show_result
-from mmaspec.arrays import to_values
 from mmaspec.errors import InputError
-from mmaspec.exact import Value
+from mmaspec.explaining.binary_grid import lowest_bit
+from mmaspec.explaining.explanation import Explanation, explain
+from mmaspec.explaining.trace import Stage
+from mmaspec.explaining.trace_text import show_result
 from mmaspec.files.reading import open_input
 from mmaspec.files.vectors import Vector, vectors_by_line
 from mmaspec.formats import F16, F32
-from mmaspec.operation import Instruction
-from mmaspec.recode import bits_dtype
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.arrays import to_values
+from mmaspec.values.exact import Value
+from mmaspec.values.recode import bits_dtype
 from mmaspec_cli import dot_input, options, unit_input
 from mmaspec_cli.output import note, print_json
 

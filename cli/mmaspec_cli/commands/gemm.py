@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from mmaspec.arrays import to_bits
 from mmaspec.errors import InputError
 from mmaspec.formats import F32
 from mmaspec.matmul import gemm
 from mmaspec.matmul.product import result_format
+from mmaspec.values.arrays import to_bits
 from mmaspec_cli import matrix_input, options
 from mmaspec_cli.output import progress
 

@@ -7,18 +7,18 @@ from typing import Annotated, Any
 
 import typer
 
-from mmaspec.analysis.identification import Identification, identify
-from mmaspec.catalog import representatives
-from mmaspec.custom import load_unit, unit_parameters
-from mmaspec.defaults import operand_types
 from mmaspec.errors import InputError, MmaspecError
 from mmaspec.files.matrices import Matrix, kind_of, named_matrices
 from mmaspec.files.reading import open_input
 from mmaspec.files.vectors import Vector, vectors_by_line, write_vectors
 from mmaspec.formats import Format, format_named
-from mmaspec.operation import Instruction
-from mmaspec.recode import Bits
-from mmaspec.text import show_without_payload
+from mmaspec.identifying.identification import Identification, identify
+from mmaspec.units.catalog import representatives
+from mmaspec.units.custom import load_unit, unit_parameters
+from mmaspec.units.defaults import operand_types
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.recode import Bits
+from mmaspec.values.text import show_without_payload
 from mmaspec_cli import matrix_input, options
 from mmaspec_cli.output import note, print_json, progress
 

@@ -6,17 +6,17 @@ from typing import Annotated, Any
 import typer
 
 from mmaspec.architectures.evidence import MEANINGS
-from mmaspec.catalog import architecture, representatives
-from mmaspec.defaults import operand_types, types_of
-from mmaspec.describe import (
+from mmaspec.errors import InputError
+from mmaspec.units.catalog import architecture, representatives
+from mmaspec.units.defaults import operand_types, types_of
+from mmaspec.units.describe import (
     describe,
     describe_shapes,
     describe_unspecified,
     folded_name,
     parameters,
 )
-from mmaspec.errors import InputError
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_cli import options
 from mmaspec_cli.output import print_json
 

@@ -11,7 +11,7 @@ import typer
 from mmaspec_cli import options
 from mmaspec_cli.output import note, print_json, print_table, progress
 from mmaspec_proofs import Result, prove
-from mmaspec_proofs.instances import theorems_named
+from mmaspec_proofs.instances import not_stated, theorems_named
 from mmaspec_proofs.solver import DEFAULT_TIMEOUT
 
 
@@ -56,19 +56,25 @@ def command(
         results = prove(
             *theorems or [], arch=arch, timeout=timeout, jobs=jobs, smt2=smt2, progress=report
         )
-    if not results:
-        note("No claim of those theorems is about those units, so nothing was settled.")
-        raise typer.Exit(1)
+    silent = [one.blank for one in not_stated(theorems_named(theorems or []), arch or [])]
+    stated = [result for result in results if result.verdict != "not stated"]
     if json:
         for result in results:
             print_json(asdict(result))
-    else:
-        _print_summary(results)
-        for result in results:
+    elif stated:
+        _print_summary(stated)
+        for result in stated:
             if verbose or not result.as_expected:
                 _print_instance(result)
-    unexpected = sum(not result.as_expected for result in results)
-    note(f"{len(results)} instances, {unexpected} unknown or not as expected.")
+    for theorem, group in groupby(silent, lambda result: result.theorem):
+        rules = sorted(Counter(result.rule for result in group).items())
+        counts = ", ".join(f"{count} of rule {rule}" for rule, count in rules)
+        note(f"{theorem} is not stated of these arithmetics: {counts}")
+    if not stated:
+        note("No claim of those theorems is about those units, so nothing was settled.")
+        raise typer.Exit(1)
+    unexpected = sum(not result.as_expected for result in stated)
+    note(f"{len(stated)} instances, {unexpected} unknown or not as expected.")
     raise typer.Exit(1 if unexpected else 0)
 
 

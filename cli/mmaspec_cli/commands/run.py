@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmaspec import engine
-from mmaspec.calls import tile_operands
-from mmaspec.catalog import instructions
-from mmaspec.defaults import types_of
 from mmaspec.errors import InputError
+from mmaspec.fast import engine
 from mmaspec.files.matrices import Matrix
 from mmaspec.files.tables import Table
-from mmaspec.operation import Instruction
+from mmaspec.units.calls import tile_operands
+from mmaspec.units.catalog import instructions
+from mmaspec.units.defaults import types_of
+from mmaspec.units.instruction import Instruction
 from mmaspec_cli import matrix_input, options
 
 
@@ -51,7 +51,7 @@ def command(
     batch, tiles = tile_operands(
         op, bits["A"], bits["B"], C, bits.get("scale_a"), bits.get("scale_b")
     )
-    D = engine.multiply(op, *tiles).reshape(*batch, op.m, op.n)
+    D = engine.multiply(op.arithmetic, op.k, *tiles).reshape(*batch, op.m, op.n)
     matrix_input.emit_result(op, D, op.d_format, output, json)
 
 

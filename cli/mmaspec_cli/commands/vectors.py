@@ -8,15 +8,15 @@ from typing import Annotated, Any
 
 import typer
 
-from mmaspec.catalog import as_unit
 from mmaspec.conformance.neighbours import neighbours as neighbours_of
-from mmaspec.conformance.readmemh import readmemh_lines
 from mmaspec.conformance.shipped import shipped_suite
 from mmaspec.conformance.suites import Suite
-from mmaspec.defaults import choose_instruction
 from mmaspec.errors import InputError
 from mmaspec.files.atomic import atomic_write
-from mmaspec.operation import Instruction
+from mmaspec.files.readmemh import readmemh_lines
+from mmaspec.units.catalog import as_unit
+from mmaspec.units.defaults import choose_instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_cli import options
 from mmaspec_cli.output import note, print_json, print_table, progress
 

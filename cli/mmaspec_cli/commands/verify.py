@@ -7,16 +7,16 @@ from typing import Annotated, BinaryIO
 
 import typer
 
-from mmaspec.catalog import ArchLike, architecture, as_unit
-from mmaspec.defaults import choose_instruction, default_instruction, types_of
-from mmaspec.describe import full_name
 from mmaspec.errors import InputError
 from mmaspec.files.matrices import ARCHIVES, kind_of, named_matrices
 from mmaspec.files.reading import located, open_input
 from mmaspec.files.replay import Mismatch, moved_to, replay_bulk, replay_vectors
 from mmaspec.files.vectors import Vector, vectors_by_line
-from mmaspec.operation import Instruction
-from mmaspec.text import show_without_payload
+from mmaspec.units.catalog import ArchLike, architecture, as_unit
+from mmaspec.units.defaults import choose_instruction, default_instruction, types_of
+from mmaspec.units.describe import full_name
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.text import show_without_payload
 from mmaspec_cli import matrix_input, options
 from mmaspec_cli.output import print_json, progress
 

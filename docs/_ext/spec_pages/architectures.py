@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import mmaspec.architectures
 from mmaspec.architectures import all_architectures
 from mmaspec.architectures.definition import Architecture
-from mmaspec.catalog import representatives
-from mmaspec.describe import describe_shapes, folded_name
-from mmaspec.operation import Instruction
+from mmaspec.units.catalog import representatives
+from mmaspec.units.describe import describe_shapes, folded_name
+from mmaspec.units.instruction import Instruction
 from spec_pages import evidence, units
 from spec_pages.markup import (
     architecture_link,

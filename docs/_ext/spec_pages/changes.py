@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from mmaspec.architectures import all_architectures
 from mmaspec.architectures.definition import Architecture
 from mmaspec.arithmetic import Arithmetic
-from mmaspec.catalog import representatives
-from mmaspec.operation import Instruction
+from mmaspec.units.catalog import representatives
+from mmaspec.units.instruction import Instruction
 from spec_pages import units
 from spec_pages.markup import grouped, listed, table
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from mmaspec.architectures.definition import Architecture
-from mmaspec.catalog import architecture_names
-from mmaspec.defaults import default_instruction
 from mmaspec.files.vectors import Vector
+from mmaspec.units.catalog import architecture_names
+from mmaspec.units.defaults import default_instruction
 from mmaspec_cli.dot_input import EXAMPLE
 from mmaspec_proofs.distinguishing.matrix import Difference, differences
 from spec_pages import inputs, units

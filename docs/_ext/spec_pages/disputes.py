@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import mmaspec
 from mmaspec.conformance.disputes import DISPUTES, Dispute
-from mmaspec.exact import value_of
 from mmaspec.formats import F16
-from mmaspec.text import parse_number, show_value
+from mmaspec.values.exact import value_of
+from mmaspec.values.text import parse_number, show_value
 from spec_pages import inputs
 from spec_pages.markup import architecture_link, badge, instruction_name, listed, plain, table
 

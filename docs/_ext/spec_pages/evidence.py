@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from mmaspec.architectures import all_architectures
 from mmaspec.architectures.evidence import MEANINGS, Level, Measurement, Source
-from mmaspec.catalog import instruction, representatives
-from mmaspec.operation import Instruction
+from mmaspec.units.catalog import instruction, representatives
+from mmaspec.units.instruction import Instruction
 from spec_pages import units
 from spec_pages.markup import architecture_link, badge, grouped, listed, sentence, table
 

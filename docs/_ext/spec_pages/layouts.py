@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from itertools import product
 
-from mmaspec.catalog import representatives
+from mmaspec.units.catalog import representatives
 from mmaspec_gpu.layouts import registers, shared_memory, tensor_memory
 from spec_pages.markup import table
 

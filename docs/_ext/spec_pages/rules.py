@@ -4,10 +4,11 @@ import inspect
 import re
 from collections.abc import Hashable
 
-from mmaspec.catalog import instruction, representatives
+from mmaspec.arithmetic.parameters import parameters_of
 from mmaspec.conformance.disputes import DISPUTES
-from mmaspec.describe import describe_unspecified
-from mmaspec.operation import Instruction
+from mmaspec.units.catalog import instruction, representatives
+from mmaspec.units.describe import describe_unspecified
+from mmaspec.units.instruction import Instruction
 from spec_pages import units
 from spec_pages.markup import architecture_link, grouped, listed, plain, table
 
@@ -59,7 +60,8 @@ def parameters(rule: str) -> str:
     ops = _users(rule)
     names = list(units.parameters(ops[0].arithmetic))
     scaled = ["Scales"] if ops[0].scale_format else []
-    letters = [f"${units.SYMBOLS[key]}$" if key in units.SYMBOLS else f"`{key}`" for key in names]
+    declared = parameters_of(ops[0].arithmetic)
+    letters = [f"${x}$" if (x := declared[key].letter) else f"`{key}`" for key in names]
     rows = [
         [
             listed(architecture_link(op.arch) for op in group),

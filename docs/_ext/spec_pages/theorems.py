@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from mmaspec.exact import exact_dot
 from mmaspec.files.vectors import Vector
+from mmaspec.values.exact import exact_dot
 from mmaspec_proofs.theorems import THEOREMS, TRUSTED
 from mmaspec_proofs.theorems.claims import Claim, Theorem
 from spec_pages import inputs, source, units, verdicts

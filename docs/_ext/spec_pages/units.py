@@ -1,32 +1,18 @@
 """How instructions and their arithmetics are named and folded together in tables."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import fields
 
 from mmaspec.arithmetic import Arithmetic
+from mmaspec.arithmetic.parameters import Role, parameters_of
 from mmaspec.formats import FORMATS
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from spec_pages.markup import grouped, listed, signed
-
-SYMBOLS = {
-    "block_size": "L",
-    "fraction_bits": "F",
-    "exponent_floor": "E_0",
-    "result_bits": "R",
-    "group_size": "G",
-    "sum_bits": "W",
-    "normalised_bits": "N",
-    "lanes": r"\Lambda",
-    "c_reach": "K",
-}
-"""The letters that the formulas use for parameters."""
 
 
 def parameters(rule: Arithmetic) -> dict[str, object]:
     """A rule's parameters, other than its formats and scales."""
-    names = [field.name for field in fields(rule)]
-    own = [name for name in names if not name.endswith("_format") and name != "scale_block"]
-    return {name: getattr(rule, name) for name in own}
+    shared = parameters_of(rule, Role.FORMAT, Role.SCALE_BLOCK)
+    return {name: getattr(rule, name) for name in parameters_of(rule) if name not in shared}
 
 
 def show_parameter(value: object) -> str:
@@ -40,8 +26,8 @@ def show_parameters(rule: Arithmetic) -> str:
     """All of a rule's parameters on a line, by their letters."""
     parts = []
     for name, value in parameters(rule).items():
-        if name in SYMBOLS and value is not None:
-            parts.append(f"${SYMBOLS[name]} = {value}$")
+        if (letter := parameters_of(rule)[name].letter) and value is not None:
+            parts.append(f"${letter} = {value}$")
         elif value is not None:
             shown = show_parameter(value)
             parts.append(f"`{name}`: {shown}" if isinstance(value, Arithmetic) else shown)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from mmaspec.architectures.definition import Architecture
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_proofs import results
 from mmaspec_proofs.checking import Result
 from mmaspec_proofs.instances import instances

@@ -6,12 +6,12 @@ from html import escape
 from itertools import groupby
 
 import mmaspec
-from mmaspec.analysis.binary_grid import BinaryGrid, drops_bits
-from mmaspec.analysis.explanation import trace
-from mmaspec.analysis.trace import Stage, StageName, Term
-from mmaspec.analysis.trace_text import short_value, show_result, stage_title
 from mmaspec.arithmetic import Operands
-from mmaspec.operation import Instruction
+from mmaspec.explaining.binary_grid import BinaryGrid, drops_bits
+from mmaspec.explaining.explanation import trace
+from mmaspec.explaining.trace import Stage, StageName, Term
+from mmaspec.explaining.trace_text import short_value, show_result, stage_title
+from mmaspec.units.instruction import Instruction
 from mmaspec_cli.dot_input import DotText
 from spec_pages import units
 from spec_pages.markup import grouped, instruction_name, value_html

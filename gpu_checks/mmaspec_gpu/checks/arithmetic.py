@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mmaspec.conformance import conformance_suite
-from mmaspec.operation import Instruction
-from mmaspec.sampling import KINDS, sample
+from mmaspec.search.sampling import KINDS, sample
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.checks.mismatches import shrink_mismatches
 from mmaspec_gpu.checks.questions import answer, open_questions
 from mmaspec_gpu.checks.recognition import recognise

@@ -7,8 +7,8 @@ each position has its own sequence of integers through them.
 import numpy as np
 from numpy.typing import NDArray
 
-from mmaspec.arrays import to_bits, to_values
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.arrays import to_bits, to_values
 from mmaspec_gpu.errors import DeviceError
 from mmaspec_gpu.kernels.program import INPUTS, operand
 from mmaspec_gpu.runner import Runner

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
 
-from mmaspec.analysis.explanation import explain
 from mmaspec.arithmetic import Operands
 from mmaspec.conformance.neighbours import neighbours
-from mmaspec.conformance.simplifying import simplify, used_positions
+from mmaspec.explaining.explanation import explain
 from mmaspec.files.vectors import Vector
-from mmaspec.text import show_without_payload
+from mmaspec.search.simplifying import simplify, used_positions
+from mmaspec.values.text import show_without_payload
 from mmaspec_gpu.checks.results import Mismatch
 from mmaspec_gpu.checks.trials import Trial, as_arrays, operands_of
 from mmaspec_gpu.runner import Runner

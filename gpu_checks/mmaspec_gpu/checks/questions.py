@@ -1,7 +1,7 @@
 """Putting the open questions to a device."""
 
 from mmaspec.conformance.disputes import DISPUTES, Dispute
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.checks.results import Answer
 
 

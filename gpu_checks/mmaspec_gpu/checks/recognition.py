@@ -1,10 +1,10 @@
 """What to say of a device that the specification does not describe."""
 
-from mmaspec.analysis.characterisation import characterise
-from mmaspec.analysis.identification import identify
-from mmaspec.custom import unit_parameters
-from mmaspec.defaults import types_of
-from mmaspec.describe import describe
+from mmaspec.identifying.characterisation import characterise
+from mmaspec.identifying.identification import identify
+from mmaspec.units.custom import unit_parameters
+from mmaspec.units.defaults import types_of
+from mmaspec.units.describe import describe
 from mmaspec_gpu.checks.results import Result
 from mmaspec_gpu.runner import Runner
 

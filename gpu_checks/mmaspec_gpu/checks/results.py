@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from mmaspec.files.vectors import Vector
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 
 
 class Status(StrEnum):

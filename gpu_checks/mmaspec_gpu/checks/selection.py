@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from mmaspec.architectures import all_architectures
 from mmaspec.architectures.definition import Architecture
-from mmaspec.catalog import architecture, as_unit, instruction, representatives
-from mmaspec.defaults import operand_types, types_of
 from mmaspec.errors import InputError
-from mmaspec.operation import Instruction
+from mmaspec.units.catalog import architecture, as_unit, instruction, representatives
+from mmaspec.units.defaults import operand_types, types_of
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.kernels import has_kernel, mfma, require_kernel
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from mmaspec.architectures.definition import Architecture
-from mmaspec.catalog import instruction
 from mmaspec.errors import InputError
-from mmaspec.recode import Bits
+from mmaspec.units.catalog import instruction
+from mmaspec.values.recode import Bits
 from mmaspec_gpu.checks.arithmetic import record, record_mismatches
 from mmaspec_gpu.checks.bench import Bench
 from mmaspec_gpu.checks.results import Result, Status

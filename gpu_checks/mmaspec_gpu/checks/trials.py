@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmaspec.arithmetic import Operands, Unspecified
-from mmaspec.conformance.contest import Inputs
 from mmaspec.files.vectors import Vector
-from mmaspec.operation import Instruction
-from mmaspec.recode import Bits, bits_dtype
-from mmaspec.sampling import sample
+from mmaspec.search.contest import Inputs
+from mmaspec.search.sampling import sample
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.recode import Bits, bits_dtype
 from mmaspec_gpu.runner import Runner
 
 _BATCH = 1 << 14

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mmaspec.formats import UE8M0
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.compilers.compiler import Compiler, run_tool
 from mmaspec_gpu.errors import DeviceError
 from mmaspec_gpu.kernels.program import Program

@@ -1,7 +1,7 @@
 """Kernel generators. A kernel only loads, issues one instruction, and stores."""
 
 from mmaspec.errors import InputError
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.kernels import mfma, mma, tcgen05, wgmma, wmma
 from mmaspec_gpu.kernels.program import ONCE, Program, Schedule
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.kernels.program import operand, slot_bits
 from mmaspec_gpu.layouts import Indices
 from mmaspec_gpu.packing import Position, Record

@@ -7,7 +7,7 @@ import re
 from functools import partial
 
 from mmaspec.formats import BF16, F16, F32, F64, TF32
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.kernels.fragments import Fragment, Layout, fragment
 from mmaspec_gpu.kernels.program import Program, entry_name, operand
 from mmaspec_gpu.layouts import registers

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mmaspec.formats import F32
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.kernels.fragments import Fragment, Layout, fragment
 from mmaspec_gpu.kernels.program import Program, operand, slot_bits
 from mmaspec_gpu.kernels.ptx import PtxKernel, vector

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from mmaspec.formats import Format
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.layouts.shared_memory import MODES
 from mmaspec_gpu.packing import Record
 

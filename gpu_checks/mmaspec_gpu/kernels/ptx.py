@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.kernels.fragments import Fragment
 from mmaspec_gpu.kernels.program import ONCE, Program, Schedule, entry_name
 from mmaspec_gpu.packing import Record

@@ -5,7 +5,7 @@ The host lays out an image of tensor memory too. Thread t moves lane t of it, in
 
 import numpy as np
 
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.kernels.fragments import Fragment
 from mmaspec_gpu.kernels.program import ONCE, Program, Schedule, operand
 from mmaspec_gpu.kernels.ptx import PtxKernel, vector

@@ -1,6 +1,6 @@
 """wgmma: one warpgroup, with A and B in shared memory and the accumulator in registers."""
 
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.kernels.fragments import fragment
 from mmaspec_gpu.kernels.program import ONCE, Program, Schedule
 from mmaspec_gpu.kernels.ptx import PtxKernel, vector

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mmaspec.formats import F16
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.kernels.program import Program, operand
 from mmaspec_gpu.kernels.ptx import PtxKernel, vector
 from mmaspec_gpu.layouts.registers import WARP

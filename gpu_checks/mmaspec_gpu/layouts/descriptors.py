@@ -1,7 +1,7 @@
 """The descriptors through which wgmma and tcgen05.mma find their operands and types."""
 
 from mmaspec.formats import BF16, E2M1, E2M3, E3M2, E4M3, E5M2, F16, F32, TF32, UE8M0
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.layouts.shared_memory import CHUNK
 
 _WGMMA_MODES = {CHUNK: 0, 128: 1, 64: 2, 32: 3}

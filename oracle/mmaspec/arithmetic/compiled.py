@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from mmaspec.arithmetic.agreement import Unspecified
 from mmaspec.arithmetic.aligned_sum import AlignedSum
 from mmaspec.arithmetic.ieee import ieee_convert, ieee_sum
 from mmaspec.arithmetic.numbers import Number, decode
+from mmaspec.arithmetic.parameters import Role, parameter
 from mmaspec.arithmetic.rounding import Rounding
-from mmaspec.arithmetic.rule import Arithmetic, Operands, Unspecified
+from mmaspec.arithmetic.rule import Arithmetic, Operands
 from mmaspec.arithmetic.stages import stage
 from mmaspec.formats import F16, F32, Format
 
@@ -26,8 +28,12 @@ class WidenedHalves(Arithmetic):
     number = 8
     name = "widened-halves"
     unspecified = frozenset({Unspecified.NAN_BITS})
+    compiled = True
 
-    half: AlignedSum
+    block_size: int = parameter(Role.SIZE, "L")
+    half: AlignedSum = parameter(
+        Role.RULE, "", "widened to f16 and summed as two {}; c added last, rounded to nearest even"
+    )
     """The architecture's f16 block, which takes half of the products."""
 
     def block(self, operands: Operands) -> int:
@@ -58,8 +64,9 @@ class ScalarSum(Arithmetic):
     number = 8
     name = "scalar-sum"
     unspecified = frozenset({Unspecified.NAN_BITS})
+    compiled = True
 
-    block_size: int = 4
+    block_size: int = parameter(Role.SIZE, "L", "scalar f32 operations, with no tensor core", 4)
 
     def block(self, operands: Operands) -> int:
         p0, p1, p2, p3, c = self.terms(operands)

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from mmaspec.arithmetic.agreement import Unspecified
 from mmaspec.arithmetic.ieee import ieee_sum
+from mmaspec.arithmetic.parameters import Role, parameter
 from mmaspec.arithmetic.rounding import Rounding
-from mmaspec.arithmetic.rule import Arithmetic, Operands, Unspecified
+from mmaspec.arithmetic.rule import Arithmetic, Operands
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +17,8 @@ class ExactSum(Arithmetic):
     name = "exact-sum"
     unspecified = frozenset({Unspecified.NAN_BITS, Unspecified.ZERO_SIGN})
 
-    rounding: Rounding = Rounding.NEAREST_EVEN
+    block_size: int = parameter(Role.SIZE, "L", "blocks of {}, summed exactly with c")
+    rounding: Rounding = parameter(Role.ROUNDING, "", "{}", Rounding.NEAREST_EVEN)
 
     def block(self, operands: Operands) -> int:
         return ieee_sum(self.terms(operands), self.d_format, self.rounding)

@@ -15,12 +15,13 @@ class Fixed:
     count: int
     exponent: int
     fraction_bits: int  # a parameter, not data
+    origin: int = 0  # as a Number's
 
 
 def as_fixed(number: Number) -> Fixed:
     """A finite number's exact value, at its own exponent."""
     count = select(number.negative, -number.significand, number.significand)
-    return Fixed(count, number.exponent, number.fraction_bits)
+    return Fixed(count, number.exponent, number.fraction_bits, number.origin)
 
 
 def _shift(count: int, places: int) -> int:

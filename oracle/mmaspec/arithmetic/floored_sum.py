@@ -1,11 +1,12 @@
 """Rule 7, of CDNA3: truncate the products, then round down twice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from mmaspec.arithmetic.fixed_point import Fixed, add, as_fixed, round_down, truncate
 from mmaspec.arithmetic.integers import low_bits, maximum, not_, select
 from mmaspec.arithmetic.numbers import Number, apply_special, find_special, largest_exponent
+from mmaspec.arithmetic.parameters import Role, parameter
 from mmaspec.arithmetic.rounding import Rounding, make_zero_positive, round_to_format
 from mmaspec.arithmetic.rule import Arithmetic, Operands
 from mmaspec.arithmetic.stages import stage
@@ -42,17 +43,17 @@ class FlooredSum(Arithmetic):
     number = 7
     name = "floored-sum"
 
-    fraction_bits: int
+    fraction_bits: int = parameter(Role.KEPT_BITS, "F", "products and c keep {} fraction bits")
     """How many bits a product, and c, keep below the exponent that they are aligned to."""
-    sum_bits: int
+    sum_bits: int = parameter(Role.KEPT_BITS, "W", "the products' sum rounded down at {}")
     """How many bits the sum of the products keeps when it meets c."""
-    normalised_bits: int
+    normalised_bits: int = parameter(Role.KEPT_BITS, "N", ", the total at {}")
     """How many bits the total keeps below its leading one, before the last rounding."""
-    lanes: int = 1
+    lanes: int = parameter(Role.SIZE, r"\Lambda", ", in {} lanes", 1)
     """With 2, the even and the odd positions are summed apart."""
-    c_reach: int | None = None
+    c_reach: int | None = parameter(Role.KEPT_BITS, "K", "c dropped if over {} binades below", None)
     """If given, a c whose exponent is further below the largest adds nothing."""
-    rounding: Rounding = Rounding.NEAREST_EVEN
+    rounding: Rounding = parameter(Role.ROUNDING, "", "then {}", Rounding.NEAREST_EVEN)
 
     def products(self, operands: Operands) -> list[Number]:
         return [overflow(product, self.d_format) for product in super().products(operands)]
@@ -85,3 +86,17 @@ class FlooredSum(Arithmetic):
             c = drop_distant(c, exponent, self.c_reach)
         products = round_down(products, exponent, self.sum_bits)
         return add([products, round_down(c, exponent, self.fraction_bits)])
+
+    def error_bound(self) -> tuple[int, Fixed]:
+        """What a block can lose: in units of c's last kept bit, and then in ulps of the result."""
+        lanes = self.lanes if self.lanes > 1 else 0
+        products = 1 << max(self.fraction_bits - self.sum_bits, 0)
+        c = 1 if self.c_reach is None else 1 << max(self.fraction_bits - self.c_reach, 0)
+        normalising = Fixed(1, 0, self.normalised_bits - self.d_format.fraction_bits)
+        rounding = Fixed(self.rounding.half_places_lost, 0, 1)
+        return self.block_size + lanes + products + c, add([normalising, rounding])
+
+    def faults(self, k: int) -> Iterator[str]:
+        yield from super().faults(k)
+        if self.block_size % self.lanes:
+            yield "lanes must divide block_size"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mmaspec.arithmetic.integers import any_, maximum, not_, select
 from mmaspec.arithmetic.stages import stage
@@ -24,6 +25,8 @@ class Number:
     # These two follow from the formats alone, not from the data.
     fraction_bits: int
     min_exponent: int
+    origin: int = 0
+    """In a trace, the inputs that it comes from: bit 0 is c, and bit i + 1 is product i."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,14 +38,23 @@ class Special:
     negative: bool
 
 
-@stage
-def decode(bits: int, format: Format) -> Number:
-    """Read a bit pattern. A subnormal keeps the smallest normal exponent."""
+class Code(NamedTuple):
+    """The fields of a bit pattern, and its class."""
+
+    negative: bool
+    field: int
+    fraction: int
+    zero: bool
+    infinite: bool
+    nan: bool
+
+
+def classify(bits: int, format: Format) -> Code:
+    """Take a bit pattern apart."""
     code = bits >> format.padding_bits
     top_field, top_fraction = (1 << format.exponent_bits) - 1, (1 << format.fraction_bits) - 1
     field, fraction = (code >> format.fraction_bits) & top_field, code & top_fraction
     negative = (bits & format.sign_bit) != 0
-    subnormal = (field == 0) & format.subnormals
 
     infinite = nan = False
     if format.specials is Specials.IEEE:
@@ -52,12 +64,20 @@ def decode(bits: int, format: Format) -> Number:
         nan = (field == top_field) & (fraction == top_fraction)
     elif format.specials is Specials.NEGATIVE_ZERO_NAN:
         nan = negative & (field == 0) & (fraction == 0)
+    zero = (field == 0) & format.subnormals & (fraction == 0) & not_(nan)
+    return Code(negative, field, fraction, zero, infinite, nan)
 
+
+@stage
+def decode(bits: int, format: Format) -> Number:
+    """Read a bit pattern. A subnormal keeps the smallest normal exponent."""
+    negative, field, fraction, zero, infinite, nan = classify(bits, format)
+    subnormal = (field == 0) & format.subnormals
     return Number(
         negative=negative,
         significand=select(subnormal, fraction, fraction | (1 << format.fraction_bits)),
         exponent=maximum(field - format.bias, format.min_exponent),
-        zero=subnormal & (fraction == 0) & not_(nan),
+        zero=zero,
         infinite=infinite,
         nan=nan,
         fraction_bits=format.fraction_bits,

@@ -1,13 +1,15 @@
 """Rule 6, of CDNA2: a tree of IEEE 754 operations that flushes subnormals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from mmaspec.arithmetic.agreement import Unspecified
 from mmaspec.arithmetic.ieee import ieee_convert, ieee_sum
 from mmaspec.arithmetic.integers import not_, select
 from mmaspec.arithmetic.numbers import Number, decode
+from mmaspec.arithmetic.parameters import Role, parameter
 from mmaspec.arithmetic.rounding import Rounding
-from mmaspec.arithmetic.rule import Arithmetic, Operands, Unspecified
+from mmaspec.arithmetic.rule import Arithmetic, Operands
 from mmaspec.arithmetic.stages import stage
 from mmaspec.formats import Format
 
@@ -48,8 +50,12 @@ class PairwiseSum(Arithmetic):
     number = 6
     name = "pairwise-sum"
     unspecified = frozenset({Unspecified.NAN_BITS, Unspecified.ZERO_SIGN})
+    flushes = True
 
-    rounding: Rounding = Rounding.NEAREST_EVEN
+    block_size: int = parameter(Role.SIZE, "L", "blocks of {}, summed in pairs")
+    rounding: Rounding = parameter(
+        Role.ROUNDING, "", "every step {}; subnormals flushed", Rounding.NEAREST_EVEN
+    )
 
     def dot(
         self,
@@ -76,3 +82,8 @@ class PairwiseSum(Arithmetic):
             left, right = self.tree(products[:half]), self.tree(products[half:])
             bits = flushing_add(left, right, self.d_format, self.rounding)
         return decode(bits, self.d_format)
+
+    def faults(self, k: int) -> Iterator[str]:
+        yield from super().faults(k)
+        if self.block_size.bit_count() != 1:
+            yield f"block_size must be a power of two, not {self.block_size}"

@@ -17,6 +17,11 @@ class Rounding(StrEnum):
     UP = "up"
     DOWN = "down"
 
+    @property
+    def half_places_lost(self) -> int:
+        """The most that it changes a value by, in halves of the last place that it keeps."""
+        return 1 if self in (Rounding.NEAREST_EVEN, Rounding.NEAREST_AWAY) else 2
+
 
 def rounds_away(rounding: Rounding, negative: bool, odd: bool, half: bool, rest: bool) -> bool:
     """Whether a magnitude goes up. `half` is the first bit dropped, `rest` any later one."""

@@ -1,20 +1,17 @@
 """What every rule shares: its formats, and the chain of blocks along k."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from typing import ClassVar
 
+from mmaspec.arithmetic.agreement import Unspecified
 from mmaspec.arithmetic.numbers import Number, decode, multiply
-from mmaspec.formats import Format
+from mmaspec.arithmetic.parameters import Role, parameter, values_of
+from mmaspec.formats import F32, F64, Format, Specials
 
-
-class Unspecified(StrEnum):
-    """Bits of a result that nobody has established. Nothing may rest on them."""
-
-    NAN_BITS = "nan-bits"
-    ZERO_SIGN = "zero-sign"
+RULES: dict[str, type["Arithmetic"]] = {}
+"""Every rule, by its name. A class is entered as it is defined, if it has a name of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +33,16 @@ class Arithmetic(ABC):
     """The rule's number in the specification."""
     name: ClassVar[str]
     unspecified: ClassVar[frozenset[Unspecified]] = frozenset()
+    flushes: ClassVar[bool] = False
+    """Whether it takes subnormal numbers for zero."""
+    compiled: ClassVar[bool] = False
+    """Whether it describes a compiler's code and not a circuit. No custom unit follows those."""
 
-    a_format: Format
-    b_format: Format
-    c_format: Format
-    d_format: Format
-    block_size: int
+    a_format: Format = parameter(Role.FORMAT)
+    b_format: Format = parameter(Role.FORMAT, default=lambda x: x.a_format)
+    c_format: Format = parameter(Role.FORMAT, default=lambda x: x.d_format)
+    d_format: Format = parameter(Role.FORMAT, default=lambda x: F64 if x.a_format == F64 else F32)
+    block_size: int = parameter(Role.SIZE, "L", "blocks of {}")
     """How many consecutive products go into one rounded result."""
     scale_format: Format | None = None
     scale_block: int = 0
@@ -80,3 +81,35 @@ class Arithmetic(ABC):
     def terms(self, operands: Operands) -> list[Number]:
         """What the block adds up: its products, and c."""
         return [*self.products(operands), decode(operands.c, self.c_format)]
+
+    @property
+    def precision(self) -> int:
+        """How many fraction bits a result keeps."""
+        return int(min([self.d_format.fraction_bits, *values_of(self, Role.RESULT_BITS)]))
+
+    def faults(self, k: int) -> Iterator[str]:
+        """Why these parameters don't go together, in an instruction of k products."""
+        for format in (self.a_format, self.b_format, self.c_format):
+            if not format.signed:
+                yield f"{format} is a format for scales, not for a, b or c"
+        if (d := self.d_format).specials is not Specials.IEEE or d.padding_bits:
+            yield f"d_format must have IEEE 754's layout, infinities and NaNs, which {d} has not"
+        if k % self.block_size:
+            yield f"k = {k} must be a multiple of block_size = {self.block_size}"
+        if self.scale_format and self.scale_format.signed:
+            yield "scale_format must be ue8m0 or ue4m3"
+        if self.scale_format and k % self.scale_block:
+            yield f"k = {k} must be a multiple of scale_block"
+        if max(values_of(self, Role.RESULT_BITS), default=0) > d.fraction_bits:
+            yield f"{d} has only {d.fraction_bits} result_bits"
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            RULES[cls.name] = cls
+
+
+def below_every_term(rule: Arithmetic) -> int:
+    """An exponent that no term and no result lies below."""
+    scales = 2 * rule.scale_format.min_exponent if rule.scale_format else 0
+    products = min(rule.a_format.min_exponent + rule.b_format.min_exponent, 0) + scales
+    return min(products, rule.c_format.min_exponent, rule.d_format.min_exponent)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from mmaspec.arithmetic.aligned_sum import AlignedSum
 from mmaspec.arithmetic.numbers import Number, decode, multiply
+from mmaspec.arithmetic.parameters import Role, parameter
 from mmaspec.arithmetic.rule import Operands
 from mmaspec.arithmetic.stages import stage
 from mmaspec.formats import Format
@@ -22,7 +23,8 @@ class ScaledSum(AlignedSum):
     number = 2
     name = "scaled-sum"
 
-    scale_format: Format
+    scale_format: Format = parameter(Role.FORMAT)
+    scale_block: int = parameter(Role.SCALE_BLOCK)
 
     def products(self, operands: Operands) -> list[Number]:
         unscaled = super().products(operands)

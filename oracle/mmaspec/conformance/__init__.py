@@ -2,7 +2,7 @@
 
 from mmaspec.errors import InputTypeError
 from mmaspec.files.vectors import Vector
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 
 __all__ = ["conformance_suite"]
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from mmaspec.arithmetic import Operands
 from mmaspec.formats import Format, Specials
-from mmaspec.operation import Instruction
-from mmaspec.sampling import sample
+from mmaspec.search.sampling import sample
+from mmaspec.units.instruction import Instruction
 
 Case = tuple[str, Operands]
 

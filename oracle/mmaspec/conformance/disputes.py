@@ -5,9 +5,9 @@ The oracle follows MMA-Sim. One run of such an input on the GPU would settle its
 
 from dataclasses import dataclass
 
-from mmaspec.catalog import instruction
 from mmaspec.files.vectors import Vector
-from mmaspec.operation import Instruction
+from mmaspec.units.catalog import instruction
+from mmaspec.units.instruction import Instruction
 
 OTHER_MODEL = (
     "Khattak and Mikaitis's MATLAB toolbox, github.com/north-numerical-computing/MATLAB-tensor-core"

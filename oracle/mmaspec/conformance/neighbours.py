@@ -1,27 +1,16 @@
 """A unit's near neighbours: the plausible units that a conformance suite must tell from it."""
 
-import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mmaspec.architectures.definition import Types
-from mmaspec.arithmetic import (
-    AlignedSum,
-    Arithmetic,
-    ExactSum,
-    FlooredSum,
-    FmaChain,
-    GroupedSum,
-    PairwiseSum,
-    Rounding,
-    ScalarSum,
-    WidenedHalves,
-)
+from mmaspec import arithmetic
+from mmaspec.arithmetic import Arithmetic, ExactSum, FmaChain, Rounding
+from mmaspec.arithmetic.parameters import Role, parameters_of, values_of
 from mmaspec.conformance import variations
 from mmaspec.formats import F32
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 
 Change = tuple[str, Arithmetic]
 
@@ -37,11 +26,32 @@ class Neighbour:
 
 def neighbours(op: Instruction) -> list[Neighbour]:
     """Every near neighbour of a unit. Some may compute the very same function."""
-    changes = dict([*_of_rule(op.arithmetic, op.k), *_of_any_rule(op.arithmetic, op.k)])
-    return [
-        Neighbour(name, replace(op, form=replace(op.form, arithmetic=rule)))
-        for name, rule in changes.items()
-    ]
+    rule, k = op.arithmetic, op.k
+    own = _OWN_DEPARTURES[type(rule)](rule, k) if type(rule) in _OWN_DEPARTURES else ()
+    changes = dict([*_of_parameters(rule, k), *own, *_of_any_rule(rule, k)])
+    return [Neighbour(name, op.with_rule(changed)) for name, changed in changes.items()]
+
+
+def _of_parameters(rule: Arithmetic, k: int) -> Iterator[Change]:
+    """Each parameter, moved to the nearest values that go with the others."""
+    for name, declared in parameters_of(rule).items():
+        value = getattr(rule, name)
+        directions: list[Any] = []  # in each, the first value that will do
+        if declared.role is Role.ROUNDING:
+            directions = [[other] for other in Rounding]
+        elif declared.role is Role.SIZE and not rule.compiled:
+            directions = [range(value - 1, 0, -1), range(value + 1, k + 1)]
+        elif value is None:
+            directions = [[bits + 1 for bits in values_of(rule, declared.role)]]
+        elif declared.role in (Role.KEPT_BITS, Role.RESULT_BITS, Role.EXPONENT):
+            directions = [[x] for x in (value - 1, value + 1) if x in (declared.values or ())]
+            directions += [[None]] * (declared.default is None)
+        for values in directions:
+            for other in values:
+                changed = replace(rule, **{name: other})
+                if other != value and not any(changed.faults(k)):
+                    yield f"{name}={other}".lower(), changed
+                    break
 
 
 def _varied(rule: Arithmetic, *kinds: type) -> Iterator[Change]:
@@ -50,33 +60,12 @@ def _varied(rule: Arithmetic, *kinds: type) -> Iterator[Change]:
         yield name, variations.vary(rule, kind)
 
 
-def _changed(rule: Arithmetic, parameter: str, *values: Any) -> Iterator[Change]:
-    for value in values:
-        if value != getattr(rule, parameter):
-            yield f"{parameter}={value}".lower(), replace(rule, **{parameter: value})
-
-
-def _stepped(rule: Arithmetic, *parameters: str) -> Iterator[Change]:
-    """Each count of bits, one less and one more."""
-    for parameter in parameters:
-        value = getattr(rule, parameter)
-        yield from _changed(rule, parameter, max(value - 1, 0), value + 1)
-
-
-def _resized(rule: Arithmetic, parameter: str, whole: int, multiple: int = 1) -> Iterator[Change]:
-    """The next size below and above, among the multiples of `multiple` that divide `whole`."""
-    size = getattr(rule, parameter)
-    sizes = [n for n in range(multiple, whole + 1, multiple) if whole % n == 0]
-    below, above = [n for n in sizes if n < size], [n for n in sizes if n > size]
-    return _changed(rule, parameter, *below[-1:], *above[:1])
-
-
 def _of_any_rule(rule: Arithmetic, k: int) -> Iterator[Change]:
-    if not isinstance(rule, PairwiseSum):
+    if not rule.flushes:
         yield from _varied(
             rule, variations.FlushedOperands, variations.FlushedC, variations.FlushedResult
         )
-    if not isinstance(rule, ScalarSum | WidenedHalves):
+    if not rule.compiled:
         yield from _varied(rule, variations.LateC)
     if k > rule.block_size:
         yield from _varied(rule, variations.DescendingBlocks)
@@ -86,72 +75,35 @@ def _of_any_rule(rule: Arithmetic, k: int) -> Iterator[Change]:
         yield from _varied(rule, variations.LowPayloadNan)
 
 
-def _of_rule(rule: Arithmetic, k: int) -> Iterator[Change]:
-    types = Types(rule.a_format, rule.b_format, rule.c_format, rule.d_format).formats
-    match rule:
-        case AlignedSum():
-            yield from _of_aligned_sum(rule)
-            yield from _varied(rule, variations.CountedZeros)
-            group = rule.group_size if isinstance(rule, GroupedSum) else 1
-            yield from _resized(rule, "block_size", k, group)
-        case FlooredSum():
-            yield from _of_floored_sum(rule)
-            yield from _resized(rule, "block_size", k, rule.lanes)
-        case ExactSum():
-            yield from _changed(rule, "rounding", *Rounding)
-            yield from _resized(rule, "block_size", k)
-        case PairwiseSum():
-            yield from _changed(rule, "rounding", *Rounding)
-            yield from _resized(rule, "block_size", k & -k)
-            yield from _varied(rule, variations.UnflushedInputs)
-            yield "exact-sum", ExactSum(**types, block_size=rule.block_size)
-        case FmaChain():
-            fused = ExactSum(**types, block_size=1)
-            yield from _changed(fused, "rounding", *Rounding)
-            yield from _resized(fused, "block_size", k)
-            yield from _varied(rule, variations.RoundedProducts)
-        case ScalarSum():
-            yield "fma-chain", FmaChain(**types)
-            yield "exact-sum", ExactSum(**types, block_size=rule.block_size)
-            yield from _varied(rule, variations.InterleavedProducts)
-        case WidenedHalves():
-            for name, half in _of_aligned_sum(rule.half):
-                yield f"half.{name}", replace(rule, half=half)  # type: ignore[arg-type]
-            yield "one-block", replace(rule.half, **types, block_size=rule.block_size)
-            yield from _varied(rule, variations.EarlyC, variations.InterleavedProducts)
+def _formats(rule: Arithmetic) -> dict[str, Any]:
+    return {name: getattr(rule, name) for name in parameters_of(rule, Role.FORMAT)}
 
 
-def _of_aligned_sum(rule: AlignedSum) -> Iterator[Change]:
-    result_bits = (
-        max(rule.result_bits - 1, 1),
-        min(rule.result_bits + 1, rule.d_format.fraction_bits),
-    )
-    yield from _stepped(rule, "fraction_bits")
-    yield from _changed(rule, "result_bits", *result_bits)
-    yield from _changed(rule, "exponent_floor", rule.exponent_floor - 1, rule.exponent_floor + 1)
-    yield from _changed(rule, "rounding", *Rounding)
+def _of_aligned_sum(rule: Arithmetic, k: int) -> Iterator[Change]:
     yield from _varied(
-        rule,
-        variations.NormalisedProducts,
-        variations.FlooredTerms,
-        variations.SignedUnderflow,
+        rule, variations.NormalisedProducts, variations.FlooredTerms, variations.SignedUnderflow
     )
     if rule.c_format.exponent_bits < F32.exponent_bits:  # widening to f32 would normalise it
         yield from _varied(rule, variations.NormalisedC)
-    if isinstance(rule, GroupedSum):
-        yield from _resized(rule, "group_size", math.gcd(rule.block_size, rule.scale_block))
-        yield from _varied(rule, variations.IgnoredCancellation)
+    yield from _varied(rule, variations.CountedZeros)
 
 
-def _of_floored_sum(rule: FlooredSum) -> Iterator[Change]:
-    yield from _stepped(rule, "fraction_bits", "sum_bits", "normalised_bits")
-    yield from _changed(rule, "rounding", *Rounding)
-    yield from _resized(rule, "lanes", rule.block_size)
-    if rule.c_reach is None:
-        yield from _changed(rule, "c_reach", rule.fraction_bits + 1)
-    else:
-        yield from _stepped(rule, "c_reach")
-        yield from _changed(rule, "c_reach", None)
+def _of_grouped_sum(rule: Arithmetic, k: int) -> Iterator[Change]:
+    yield from _of_aligned_sum(rule, k)
+    yield from _varied(rule, variations.IgnoredCancellation)
+
+
+def _of_fma_chain(rule: Arithmetic, k: int) -> Iterator[Change]:
+    yield from _of_parameters(ExactSum(**_formats(rule), block_size=1), k)
+    yield from _varied(rule, variations.RoundedProducts)
+
+
+def _of_pairwise_sum(rule: Arithmetic, k: int) -> Iterator[Change]:
+    yield from _varied(rule, variations.UnflushedInputs)
+    yield "exact-sum", ExactSum(**_formats(rule), block_size=rule.block_size)
+
+
+def _of_floored_sum(rule: arithmetic.FlooredSum, k: int) -> Iterator[Change]:
     every_bit = max(rule.sum_bits, rule.fraction_bits) + rule.block_size.bit_length() + 3
     yield "single-rounding", replace(rule, normalised_bits=every_bit)
     yield from _varied(
@@ -159,3 +111,30 @@ def _of_floored_sum(rule: FlooredSum) -> Iterator[Change]:
     )
     if rule.a_format.max_exponent + rule.b_format.max_exponent >= rule.d_format.max_exponent:
         yield from _varied(rule, variations.FiniteProducts)
+
+
+def _of_widened_halves(rule: arithmetic.WidenedHalves, k: int) -> Iterator[Change]:
+    for name, half in [*_of_parameters(rule.half, k), *_of_aligned_sum(rule.half, k)]:
+        if half.block_size == rule.half.block_size and name != "counted-zeros":
+            yield f"half.{name}", replace(rule, half=half)  # type: ignore[arg-type]
+    yield "one-block", replace(rule.half, **_formats(rule), block_size=rule.block_size)
+    yield from _varied(rule, variations.EarlyC, variations.InterleavedProducts)
+
+
+def _of_scalar_sum(rule: Arithmetic, k: int) -> Iterator[Change]:
+    yield "fma-chain", FmaChain(**_formats(rule))
+    yield "exact-sum", ExactSum(**_formats(rule), block_size=rule.block_size)
+    yield from _varied(rule, variations.InterleavedProducts)
+
+
+_OWN_DEPARTURES: dict[type[Arithmetic], Callable[[Any, int], Iterator[Change]]] = {
+    arithmetic.AlignedSum: _of_aligned_sum,
+    arithmetic.ScaledSum: _of_aligned_sum,
+    arithmetic.GroupedSum: _of_grouped_sum,
+    arithmetic.FmaChain: _of_fma_chain,
+    arithmetic.PairwiseSum: _of_pairwise_sum,
+    arithmetic.FlooredSum: _of_floored_sum,
+    arithmetic.WidenedHalves: _of_widened_halves,
+    arithmetic.ScalarSum: _of_scalar_sum,
+}
+"""Further neighbours, which rewrite the steps of one rule. A rule needs none."""

@@ -6,17 +6,17 @@ from itertools import chain, islice
 
 import numpy as np
 
-from mmaspec.arithmetic import Operands, Unspecified
-from mmaspec.arithmetic.numbers import decode
-from mmaspec.conformance.candidates import candidates, heaps
-from mmaspec.conformance.contest import Contest, Inputs
+from mmaspec.arithmetic import Operands
+from mmaspec.arithmetic.agreement import open_bits
 from mmaspec.conformance.corners import corners
 from mmaspec.conformance.disputes import DISPUTES
-from mmaspec.conformance.limits import Limits
 from mmaspec.conformance.neighbours import Neighbour, neighbours
-from mmaspec.conformance.simplifying import simplest_first
 from mmaspec.files.vectors import Vector
-from mmaspec.operation import Instruction
+from mmaspec.search.candidates import candidates, heaps
+from mmaspec.search.contest import Contest, Inputs
+from mmaspec.search.limits import Limits
+from mmaspec.search.simplifying import simplest_first
+from mmaspec.units.instruction import Instruction
 
 _HEAPS = 8
 QUICK_BATCHES = 8
@@ -110,6 +110,5 @@ def _vector(op: Instruction, operands: Operands) -> Vector:
     """The oracle's answer, to be matched by value if some of its bits are unspecified."""
     a, b, c, scale_a, scale_b = astuple(operands)
     vector = Vector.computed(op, a, b, c, scale_a=scale_a, scale_b=scale_b)
-    result = decode(vector.d, op.d_format)
-    open_bits = {Unspecified.NAN_BITS: result.nan, Unspecified.ZERO_SIGN: result.zero}
-    return replace(vector, match="value") if any(map(open_bits.get, op.unspecified)) else vector
+    unspecified = open_bits(vector.d, op.d_format) in op.unspecified
+    return replace(vector, match="value") if unspecified else vector

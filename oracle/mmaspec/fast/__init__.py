@@ -1,6 +1,6 @@
 """Compiled kernels that equal the oracle bit for bit, and the scheduling of work on them.
 
-There are three paths, and `chain` chooses among them. `vector` is the quickest, and uses the host's
-floats wherever they are provably exact. `scalar` is all integers, and takes every input. The oracle
-takes the units that fit neither. numba is imported only when a kernel is first needed.
+`generated` is the oracle's own graph, printed as LLVM, and takes every input of every rule.
+`vector` is an optional accelerator, written by hand in the host's floats: what it doubts, the
+generated kernel does again. `paths` chooses between them.
 """

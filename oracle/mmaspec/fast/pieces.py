@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmaspec.fast.chain import STRETCH
-from mmaspec.recode import Bits
+from mmaspec.values.recode import Bits
 
 _GRAIN = 32
 """The vector kernels take rows and columns in groups of this many."""
+
+_THIN = 16
+"""A piece of a few rows may be this many times wider, which spreads the cost of each call."""
 
 
 class Piece(NamedTuple):
@@ -27,7 +30,8 @@ def cut(shape: tuple[int, int, int], length: int, side: int, workers: int) -> It
     count, rows, columns = shape
     grain = min(side, _GRAIN)
     area = min(side * side, count * rows * columns // workers)
-    width = _share(columns, max(grain, min(side, area // min(rows, side))), grain)
+    widest = side if rows >= grain else side * _THIN
+    width = _share(columns, max(grain, min(widest, area // min(rows, side))), grain)
     height = _share(rows, max(grain, min(side, area // width)), grain)
     # Many small products go into one piece, as long as they are no more to pack than a large one.
     lines = 2 if height == width == 1 else max(height, grain) + max(width, grain)

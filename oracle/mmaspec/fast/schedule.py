@@ -8,11 +8,10 @@ from itertools import islice
 
 import numpy as np
 
-from mmaspec.fast.chain import Tick, paths_of
+from mmaspec.fast.paths import Paths, Tick, uncounted
 from mmaspec.fast.pieces import Batch, Piece, cut
 from mmaspec.formats import Format
-from mmaspec.operation import Instruction
-from mmaspec.recode import Bits, bits_dtype
+from mmaspec.values.recode import Bits, bits_dtype
 
 Task = Callable[[Sequence[Bits], Tick], Bits]
 """Computes a piece from its operands. For an executor, it must pickle."""
@@ -40,7 +39,7 @@ def default_threads() -> int:
 
 def run_pieces(
     task: Task,
-    op: Instruction,
+    paths: Paths,
     batch: Batch,
     format: Format,
     *,
@@ -51,7 +50,7 @@ def run_pieces(
     """The whole result, in `format`. `progress` is only ever called in the caller's thread."""
     D = np.empty(batch.results, bits_dtype(format))
     length = batch.operands[0].shape[-1]
-    meter, side = _Meter(D.size * length, progress), paths_of(op).side
+    meter, side = _Meter(D.size * length, progress), paths.side
     if D.size:
         useful = max(1, meter.total // (side * side * _WORTH_A_THREAD))
         workers = min(threads or default_threads(), useful)
@@ -66,10 +65,6 @@ def run_pieces(
     if progress:
         progress(meter.total, meter.total)
     return D.reshape(batch.shape + D.shape[1:])
-
-
-def _uncounted(work: int) -> None:
-    """The tick of work that nobody watches."""
 
 
 class _Stopped(Exception):
@@ -112,7 +107,7 @@ def _on_executor(
     executor: Executor, task: Task, batch: Batch, pieces: Iterator[Piece], D: Bits, meter: _Meter
 ) -> None:
     def submit(piece: Piece) -> Future[Bits]:
-        return executor.submit(task, batch.part(piece), _uncounted)
+        return executor.submit(task, batch.part(piece), uncounted)
 
     def store(piece: Piece, bits: Bits) -> None:
         D[piece] = bits

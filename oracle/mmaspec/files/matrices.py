@@ -8,15 +8,16 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from mmaspec.arrays import as_array, format_of, round_to, to_bits
 from mmaspec.errors import InputError, InputTypeError
 from mmaspec.files.numpy_files import NEVER_UNPICKLED, NPY_MAGIC, ZIP_MAGIC, npz_arrays, read_npy
 from mmaspec.files.reading import PathName, located, open_input, size_of
 from mmaspec.files.safetensors import safetensors_arrays
 from mmaspec.files.tables import Table, read_table
 from mmaspec.formats import F64, Format
-from mmaspec.recode import Bits, bits_dtype
-from mmaspec.text import is_bit_pattern, parse_number, quoted
+from mmaspec.values.arrays import as_array, round_to, to_bits
+from mmaspec.values.dtypes import format_of
+from mmaspec.values.recode import Bits, bits_dtype
+from mmaspec.values.text import is_bit_pattern, parse_number, quoted
 
 ARCHIVES = (".npz", ".safetensors")
 """The kinds of file that hold named arrays."""

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from mmaspec.errors import InputError
 from mmaspec.files.reading import checked_shape, read_array_bytes
-from mmaspec.text import quoted
+from mmaspec.values.text import quoted
 
 NPY_MAGIC = b"\x93NUMPY"
 ZIP_MAGIC = b"PK\x03\x04", b"PK\x05\x06"

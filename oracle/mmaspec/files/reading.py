@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import IO, Any, BinaryIO
 
 from mmaspec.errors import InputError, InputTypeError, MmaspecError
-from mmaspec.text import quoted
+from mmaspec.values.text import quoted
 
 PathName = str | os.PathLike[str]
 

@@ -1,17 +1,17 @@
 """Replaying recorded results against the oracle."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mmaspec import engine
-from mmaspec.defaults import types_of
 from mmaspec.errors import InputError
+from mmaspec.fast import engine
 from mmaspec.fast.schedule import Progress
 from mmaspec.files.vectors import Vector
-from mmaspec.operation import Instruction
-from mmaspec.recode import Bits
+from mmaspec.units.defaults import types_of
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.recode import Bits
 
 _PRODUCTS_AT_ONCE = 1 << 22
 
@@ -52,13 +52,7 @@ def replay_bulk(
     step = max(1, _PRODUCTS_AT_ONCE // len(first.a))
     for start in range(0, len(d), step):
         part = slice(start, start + step)
-        expected = engine.dot(
-            op,
-            _padded(a[part], first.a),
-            _padded(b[part], first.b),
-            c[part],
-            *map(_padded, (s[part] for s in scales), (first.scale_a, first.scale_b)),
-        )
+        expected = engine.dot(op.arithmetic, op.k, *(x[part] for x in (a, b, c, *scales)))
         for row in (start + np.flatnonzero(~op.agrees(d[part], expected))).tolist():
             vector = Vector(op, **{name: bits[row].tolist() for name, bits in rows.items()})
             yield Mismatch(row, vector, int(expected[row - start]))
@@ -82,9 +76,3 @@ def _as_rows(arrays: Mapping[str, Bits]) -> dict[str, Bits]:
             )
         rows[name] = bits.reshape(-1, *last)
     return rows
-
-
-def _padded(rows: Bits, example: Sequence[int]) -> Bits:
-    """Rows with the same padding as one that the instruction has padded."""
-    padding = np.array(example[rows.shape[1] :], rows.dtype)
-    return np.hstack([rows, np.broadcast_to(padding, (len(rows), len(padding)))])

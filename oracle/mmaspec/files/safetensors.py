@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, BinaryIO
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,22 +21,23 @@ from mmaspec.files.reading import (
     read_array_bytes,
     size_of,
 )
-from mmaspec.text import quoted
+from mmaspec.values.dtypes import dtype_named
+from mmaspec.values.text import quoted
 
 MAX_HEADER_BYTES = 16 << 20
 
-_DTYPES: dict[str, np.dtype[Any]] = {
-    "BOOL": np.dtype(np.bool_),
-    **{f"U{8 * size}": np.dtype(f"u{size}") for size in (1, 2, 4, 8)},
-    **{f"I{8 * size}": np.dtype(f"i{size}") for size in (1, 2, 4, 8)},
-    **{f"F{8 * size}": np.dtype(f"f{size}") for size in (2, 4, 8)},
-    "BF16": np.dtype(ml_dtypes.bfloat16),
-    "F8_E4M3": np.dtype(ml_dtypes.float8_e4m3fn),
-    "F8_E5M2": np.dtype(ml_dtypes.float8_e5m2),
-    "F8_E4M3FNUZ": np.dtype(ml_dtypes.float8_e4m3fnuz),
-    "F8_E5M2FNUZ": np.dtype(ml_dtypes.float8_e5m2fnuz),
-    "F8_E8M0": np.dtype(ml_dtypes.float8_e8m0fnu),
-    "F4": np.dtype(ml_dtypes.float4_e2m1fn),
+_DTYPES = {
+    "BOOL": "bool",
+    **{f"U{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+    **{f"I{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"F{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    "BF16": "bfloat16",
+    "F8_E4M3": "float8_e4m3fn",
+    "F8_E5M2": "float8_e5m2",
+    "F8_E4M3FNUZ": "float8_e4m3fnuz",
+    "F8_E5M2FNUZ": "float8_e5m2fnuz",
+    "F8_E8M0": "float8_e8m0fnu",
+    "F4": "float4_e2m1fn",
 }
 
 
@@ -74,7 +74,7 @@ def _read_tensor(file: BinaryIO, start: int, entry: dict[str, Any]) -> NDArray[A
     kind, shape = str(entry.get("dtype")), checked_shape(entry.get("shape"))
     if kind not in _DTYPES:
         raise InputError(f"its dtype, {quoted(kind)}, is none of {', '.join(_DTYPES)}")
-    dtype, count, (begin, end) = _DTYPES[kind], math.prod(shape), _offsets(entry)
+    dtype, count, (begin, end) = dtype_named(_DTYPES[kind]), math.prod(shape), _offsets(entry)
     file.seek(start + begin)
     needed = -(-count // 2) if kind == "F4" else count * dtype.itemsize
     words = np.frombuffer(read_array_bytes(file, needed, end - begin), f"<u{dtype.itemsize}")
@@ -85,7 +85,7 @@ def _read_tensor(file: BinaryIO, start: int, entry: dict[str, Any]) -> NDArray[A
 
 def write_safetensors(file: BinaryIO, name: str, array: NDArray[Any]) -> None:
     """Write a file of one tensor, whose elements are whole bytes."""
-    kind = next(kind for kind, dtype in _DTYPES.items() if dtype == array.dtype)
+    kind = next(kind for kind, name in _DTYPES.items() if name == array.dtype.name)
     entry = {"dtype": kind, "shape": array.shape, "data_offsets": [0, array.nbytes]}
     header = json.dumps({name: entry}).encode()
     header += b" " * (-len(header) % 8)
@@ -95,4 +95,4 @@ def write_safetensors(file: BinaryIO, name: str, array: NDArray[Any]) -> None:
 
 def has_dtype(dtype: np.dtype[Any]) -> bool:
     """Whether `write_safetensors` can write this dtype."""
-    return dtype in _DTYPES.values() and dtype != _DTYPES["F4"]
+    return dtype.name in _DTYPES.values() and dtype.name != _DTYPES["F4"]

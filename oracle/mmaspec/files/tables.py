@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from mmaspec.errors import InputError
 from mmaspec.files.reading import check_size, size_of, text_lines
-from mmaspec.text import is_number, quoted
+from mmaspec.values.text import is_number, quoted
 
 MAX_TEXT_BYTES = 32 << 20
 MAX_LINE_LENGTH = 1_000_000

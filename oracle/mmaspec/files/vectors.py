@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Self
 
-from mmaspec.arithmetic.numbers import decode
-from mmaspec.catalog import architecture, instruction
-from mmaspec.custom import unit_from_parameters, unit_parameters
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.errors import InputError, InputTypeError
 from mmaspec.files.atomic import atomic_write
 from mmaspec.files.reading import (
@@ -21,8 +19,10 @@ from mmaspec.files.reading import (
     size_of,
     text_lines,
 )
-from mmaspec.operation import Instruction
-from mmaspec.text import quoted
+from mmaspec.units.catalog import architecture, instruction
+from mmaspec.units.custom import unit_from_parameters, unit_parameters
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.text import quoted
 
 __all__ = ["Vector", "read_vectors", "write_vectors"]
 
@@ -89,9 +89,7 @@ class Vector:
         """Whether a result agrees with `d`. Unspecified bits never make a mismatch."""
         bits = _result_bits(bits, self.op)
         if self.match == "value":
-            ours, theirs = decode(self.d, self.op.d_format), decode(bits, self.op.d_format)
-            if (ours.nan and theirs.nan) or (ours.zero and theirs.zero):
-                return True
+            return bool(same_value(self.d, bits, self.op.d_format))
         return bool(self.op.agrees(self.d, bits))
 
     def to_record(self) -> dict[str, Any]:

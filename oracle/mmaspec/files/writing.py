@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from mmaspec.arrays import dtype_of, format_of
 from mmaspec.errors import InputError
 from mmaspec.files.atomic import atomic_write
 from mmaspec.files.reading import PathName
 from mmaspec.files.safetensors import has_dtype, write_safetensors
 from mmaspec.formats import F16, F32, F64, Format
-from mmaspec.recode import Bits
-from mmaspec.text import show_number
+from mmaspec.values.dtypes import dtype_of, format_of
+from mmaspec.values.recode import Bits
+from mmaspec.values.text import show_number
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": " "}
 SUFFIXES = (".npy", ".npz", ".safetensors", *_SEPARATORS)

@@ -3,18 +3,15 @@
 They work on bit patterns, keep subnormals, and give the format's usual quiet NaN.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from mmaspec import engine
-from mmaspec.arrays import from_bits
-from mmaspec.custom import custom_unit
-from mmaspec.fast import host
+from mmaspec.arithmetic import FmaChain
+from mmaspec.fast import engine, host
 from mmaspec.formats import BF16, F16, F32, F64, Format
-from mmaspec.operation import Instruction
-from mmaspec.recode import Bits, recode
+from mmaspec.values.arrays import from_bits
+from mmaspec.values.recode import Bits, recode
 
 
 class Numbers(NamedTuple):
@@ -24,7 +21,7 @@ class Numbers(NamedTuple):
     format: Format
 
 
-_ONE = Numbers(np.array(F32.bias << F32.fraction_bits, np.uint32), F32)
+_ONE = Numbers(np.array(F32.one, np.uint32), F32)
 _MINUS_ZERO = Numbers(np.array(F32.sign_bit, np.uint32), F32)
 
 
@@ -52,8 +49,8 @@ def multiply_add(x: Numbers, y: Numbers, z: Numbers, format: Format) -> Numbers:
         x, y, z = (_widened(operand, format) for operand in (x, y, z))
     shape = np.broadcast_shapes(x.bits.shape, y.bits.shape, z.bits.shape)
     a, b, c = (np.broadcast_to(operand.bits, shape) for operand in (x, y, z))
-    unit = _fma(x.format, y.format, z.format, format)
-    d = engine.dot(unit, a.reshape(-1, 1), b.reshape(-1, 1), c.reshape(-1))
+    rule = FmaChain(a_format=x.format, b_format=y.format, c_format=z.format, d_format=format)
+    d = engine.dot(rule, 1, a.reshape(-1, 1), b.reshape(-1, 1), c.reshape(-1))
     return Numbers(d.reshape(c.shape), format)
 
 
@@ -71,8 +68,3 @@ def _on_host(operation: np.ufunc, x: Numbers, y: Numbers, format: Format) -> Num
 
 def _widened(x: Numbers, format: Format) -> Numbers:
     return convert(x, format) if x.format in (F16, BF16, F32) else x
-
-
-@cache
-def _fma(a: Format, b: Format, c: Format, d: Format) -> Instruction:
-    return custom_unit("fma-chain", a_format=a, b_format=b, c_format=c, d_format=d)

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mmaspec.arrays import format_of
-from mmaspec.calls import common_batch
-from mmaspec.catalog import ArchLike, architecture, as_unit, representatives
-from mmaspec.defaults import (
+from mmaspec.errors import InputError, InputTypeError
+from mmaspec.fast.pieces import Batch
+from mmaspec.formats import E4M3, UE4M3, UE8M0, Format, format_named
+from mmaspec.units.calls import common_batch
+from mmaspec.units.catalog import ArchLike, architecture, as_unit, representatives
+from mmaspec.units.defaults import (
     OperandTypes,
     choose_instruction,
     default_instruction,
     operand_types,
     types_of,
 )
-from mmaspec.errors import InputError, InputTypeError
-from mmaspec.fast.pieces import Batch
-from mmaspec.formats import E4M3, UE4M3, UE8M0, Format, format_named
-from mmaspec.operation import Instruction
-from mmaspec.recode import Bits
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.dtypes import format_of
+from mmaspec.values.recode import Bits
 
 Arrays = Mapping[str, NDArray[Any]]
 """The operands that were given, by the names of `gemm`'s arguments."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from mmaspec.errors import InputError, InputTypeError
 from mmaspec.formats import F32, F64, Format, Specials, format_named
-from mmaspec.operation import Instruction
+from mmaspec.units.instruction import Instruction
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from mmaspec.arrays import as_array, from_bits, to_bits
-from mmaspec.calls import scale_bits
-from mmaspec.catalog import ArchLike
-from mmaspec.defaults import OperandTypes
 from mmaspec.errors import InputError, InputTypeError
+from mmaspec.fast.paths import paths_of
 from mmaspec.fast.schedule import run_pieces
 from mmaspec.formats import F32, Format, Specials, format_named
 from mmaspec.matmul.operands import Arrays, batch_of, check_matrices, instruction_for
 from mmaspec.matmul.order import positive_integer, read_order
 from mmaspec.matmul.summation import Summation
-from mmaspec.operation import Instruction
-from mmaspec.recode import Bits, bits_dtype
-from mmaspec.tensors import like_inputs
+from mmaspec.units.calls import scale_bits
+from mmaspec.units.catalog import ArchLike
+from mmaspec.units.defaults import OperandTypes
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.arrays import as_array, from_bits, to_bits
+from mmaspec.values.recode import Bits, bits_dtype
+from mmaspec.values.tensors import like_inputs
 
 
 def gemm(
@@ -94,7 +95,15 @@ def gemm(
     output = result_format(op, promote_every, output_type)
     batch = batch_of(op, _bits(op, arrays, order.c_format), promote_every)
     task = Summation(op, order, output)
-    D = run_pieces(task, op, batch, output, threads=threads, executor=executor, progress=progress)
+    D = run_pieces(
+        task,
+        paths_of(op.arithmetic, op.k),
+        batch,
+        output,
+        threads=threads,
+        executor=executor,
+        progress=progress,
+    )
     return like_inputs(from_bits(D, output), *given.values())
 
 

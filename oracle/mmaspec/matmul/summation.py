@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmaspec.fast.chain import Tick, chain
+from mmaspec.fast.chain import chain
+from mmaspec.fast.paths import Tick
 from mmaspec.formats import F32, Format
 from mmaspec.matmul.epilogue import Numbers, add, convert, multiply, multiply_add
 from mmaspec.matmul.order import Order
-from mmaspec.operation import Instruction
-from mmaspec.recode import Bits, bits_dtype
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.recode import Bits, bits_dtype
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Summation:
         if block := self.op.scale_block:
             along = slice(span.start // block, -(-span.stop // block))
             parts += [operands[3][:, :, along], operands[4][:, along]]
-        return Numbers(chain(self.op, parts, tick), self.op.d_format)
+        return Numbers(chain(self.op.arithmetic, self.op.k, parts, tick), self.op.d_format)
 
     def _promote(
         self, total: Numbers, partial: Numbers, span: range, operands: Sequence[Bits]

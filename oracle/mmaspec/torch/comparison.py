@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from mmaspec.catalog import ArchLike
 from mmaspec.errors import InputError, InputTypeError
 from mmaspec.torch.emulation import Emulation, emulate
+from mmaspec.units.catalog import ArchLike
 
 
 @dataclass(frozen=True)

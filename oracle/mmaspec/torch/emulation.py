@@ -4,14 +4,14 @@ import warnings
 from contextlib import ContextDecorator, ExitStack
 from typing import Any, Self
 
-from mmaspec import catalog
-from mmaspec.catalog import ArchLike
 from mmaspec.errors import InputError, InputTypeError, suggest
 from mmaspec.formats import format_named
 from mmaspec.torch import routing
 from mmaspec.torch.mode import EmulatingMode, active_mode, compose
 from mmaspec.torch.report import Product
 from mmaspec.torch.unit import MatrixUnit
+from mmaspec.units import catalog
+from mmaspec.units.catalog import ArchLike
 
 _GEMM_OPTIONS = (
     *("split_k", "partial_type", "partial_order", "promote_every", "promote_with", "add_c"),

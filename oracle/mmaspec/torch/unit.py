@@ -6,13 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mmaspec.catalog import ArchLike
-from mmaspec.defaults import OperandTypes, default_instruction
 from mmaspec.errors import InputError
 from mmaspec.formats import E2M1, F32, F64, TF32, Format, format_named
 from mmaspec.matmul import gemm
-from mmaspec.operation import Instruction
 from mmaspec.torch.report import Tally
+from mmaspec.units.catalog import ArchLike
+from mmaspec.units.defaults import OperandTypes, default_instruction
+from mmaspec.units.instruction import Instruction
 
 
 class CannotEmulate(Exception):

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from mmaspec.catalog import ArchLike
-from mmaspec.conformance.contest import Contest
-from mmaspec.conformance.limits import Limits
-from mmaspec.conformance.rivals import choose_rivals
 from mmaspec.errors import InputError, InputTypeError
-from mmaspec.exact import Value
+from mmaspec.search.contest import Contest
+from mmaspec.search.limits import Limits
+from mmaspec.search.rivals import choose_rivals
+from mmaspec.units.catalog import ArchLike
+from mmaspec.values.exact import Value
 from mmaspec_proofs.distinguishing.distinction import Distinction, tell_apart
 
 __all__ = ["Distinction", "distinguish"]

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
-from mmaspec.conformance.contest import Contest
 from mmaspec.conformance.neighbours import Neighbour, neighbours
 from mmaspec.conformance.shipped import distinct_instructions, ship
 from mmaspec.conformance.suites import QUICK_BATCHES, Suite, assemble, hunt, hunting_grounds
-from mmaspec.operation import Instruction
+from mmaspec.search.contest import Contest
+from mmaspec.units.instruction import Instruction
 from mmaspec_proofs.distinguishing.pairs import bits_differ, equal_by_blocks
 from mmaspec_proofs.distinguishing.queries import Question
 from mmaspec_proofs.lemmas import Prover, Unproved

@@ -8,11 +8,11 @@ from itertools import chain
 from typing import Literal
 
 from mmaspec.arithmetic import Operands
-from mmaspec.conformance.contest import Contest
-from mmaspec.conformance.search import readable
-from mmaspec.describe import full_name
 from mmaspec.files.vectors import Vector
-from mmaspec.operation import Instruction
+from mmaspec.search.contest import Contest
+from mmaspec.search.separating import readable
+from mmaspec.units.describe import full_name
+from mmaspec.units.instruction import Instruction
 from mmaspec_proofs.distinguishing.pairs import Equivalence, identical, settle
 from mmaspec_proofs.distinguishing.witnesses import (
     products,

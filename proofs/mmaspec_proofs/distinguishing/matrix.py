@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from mmaspec.catalog import architecture_names, representatives
 from mmaspec.conformance.shipped import description
-from mmaspec.defaults import OperandTypes, default_instruction, types_of
 from mmaspec.errors import InputError
 from mmaspec.files.vectors import Vector
 from mmaspec.formats import Format
-from mmaspec.operation import Instruction
+from mmaspec.units.catalog import architecture_names, representatives
+from mmaspec.units.defaults import OperandTypes, default_instruction, types_of
+from mmaspec.units.instruction import Instruction
 from mmaspec_proofs.distinguishing import Distinction, distinguish
 
 

@@ -15,10 +15,10 @@ from mmaspec.arithmetic.integers import all_, not_, select
 from mmaspec.arithmetic.numbers import Number, apply_special, decode, find_special, largest_exponent
 from mmaspec.arithmetic.rounding import Rounding, make_zero_positive
 from mmaspec.arithmetic.stages import intercept
+from mmaspec.backends.smtlib import Query, Theory
+from mmaspec.backends.symbolic import Symbol, variable
 from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Prover, Unproved
-from mmaspec_proofs.smtlib import Query, Theory
-from mmaspec_proofs.symbolic import Symbol, variable
 
 _BINADES_A_QUERY = 32
 

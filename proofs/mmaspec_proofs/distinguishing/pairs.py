@@ -9,12 +9,13 @@ from typing import Any
 
 from mmaspec.arithmetic import Operands
 from mmaspec.arithmetic.integers import not_
-from mmaspec.conformance.contest import Contest, run
-from mmaspec.conformance.search import search
-from mmaspec.operation import Instruction
+from mmaspec.arithmetic.parameters import Role, parameters_of
+from mmaspec.backends.symbolic import any_operands
+from mmaspec.search.contest import Contest
+from mmaspec.search.separating import search
+from mmaspec.units.instruction import Instruction
 from mmaspec_proofs.distinguishing.queries import Question
 from mmaspec_proofs.distinguishing.sweeping import sweep
-from mmaspec_proofs.encoding import any_operands
 from mmaspec_proofs.lemmas import Prover, Unproved
 
 
@@ -63,11 +64,11 @@ def _equal_by_steps(pair: Contest, deadline: float) -> bool:
     """Whether they are equal block by block, changing one parameter at a time or else all."""
     (first, second), prover = pair.units, Prover()
     path, rule = [first], first.arithmetic
-    for name in ("fraction_bits", "exponent_floor", "rounding", "result_bits"):
-        if type(rule) is type(second.arithmetic) and hasattr(rule, name):
+    for name in parameters_of(rule, Role.KEPT_BITS, Role.EXPONENT, Role.ROUNDING, Role.RESULT_BITS):
+        if type(rule) is type(second.arithmetic):
             rule = replace(rule, **{name: getattr(second.arithmetic, name)})
             if rule not in (path[-1].arithmetic, second.arithmetic):
-                path.append(replace(first, form=replace(first.form, arithmetic=rule)))
+                path.append(first.with_rule(rule))
     return any(
         all(equal_by_blocks(pair.among(*step), prover, deadline) for step in pairwise(units))
         for units in dict.fromkeys([(*path, second), (first, second)])
@@ -99,7 +100,7 @@ def identical(pair: Contest) -> bool:
     if (first.arithmetic, first.k) == (second.arithmetic, second.k):
         return True
     unknown = any_operands(first.arithmetic, pair.length)
-    return _formats(first) == _formats(second) and run(first, unknown) is run(second, unknown)
+    return _formats(first) == _formats(second) and first.chain(unknown) is second.chain(unknown)
 
 
 def equal_by_blocks(pair: Contest, prover: Prover, deadline: float) -> bool:
@@ -108,5 +109,5 @@ def equal_by_blocks(pair: Contest, prover: Prover, deadline: float) -> bool:
     if _formats(first) != _formats(second):
         return False
     unknown = any_operands(first.arithmetic, pair.length)
-    x, y = sweep(lambda: run(first, unknown), lambda: run(second, unknown), prover, deadline)
+    x, y = sweep(lambda: first.chain(unknown), lambda: second.chain(unknown), prover, deadline)
     return bool(x == y) if isinstance(x, int) and isinstance(y, int) else x is y

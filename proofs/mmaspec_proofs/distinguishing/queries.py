@@ -11,13 +11,14 @@ from mmaspec.arithmetic import Operands
 from mmaspec.arithmetic.fixed_point import add, spread
 from mmaspec.arithmetic.integers import all_, any_, not_
 from mmaspec.arithmetic.numbers import decode
-from mmaspec.conformance.contest import Contest, run
+from mmaspec.backends.smtlib import Query, Theory
+from mmaspec.backends.symbolic import any_code, any_operands
 from mmaspec.formats import Format
-from mmaspec.operation import Instruction
+from mmaspec.search.contest import Contest
+from mmaspec.units.instruction import Instruction
 from mmaspec_proofs.distinguishing.merging import Merger
-from mmaspec_proofs.encoding import any_code, any_operands, with_values
+from mmaspec_proofs.encoding import with_values
 from mmaspec_proofs.lemmas import Unproved
-from mmaspec_proofs.smtlib import Query, Theory
 from mmaspec_proofs.solver import ask
 
 
@@ -42,7 +43,7 @@ class Question:
         self.contest, self.positions = contest, positions
         self.conditions: list[Any] = []
         self.operands = self._operands(contest.units[0])
-        self.runs = [partial(run, op, self._operands(op)) for op in contest.units]
+        self.runs = [partial(op.chain, self._operands(op)) for op in contest.units]
 
     def results(self) -> list[Any]:
         """Each unit's result."""

@@ -8,9 +8,9 @@ from mmaspec.arithmetic.fixed_point import Fixed
 from mmaspec.arithmetic.integers import all_, low_bits, maximum, minimum, total
 from mmaspec.arithmetic.numbers import Number, largest_exponent
 from mmaspec.arithmetic.rounding import round_to_format
+from mmaspec.backends.smtlib import Theory
 from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
 from mmaspec_proofs.theorems.stage_facts import bounded_by
 
 

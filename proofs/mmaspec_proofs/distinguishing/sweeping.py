@@ -16,12 +16,12 @@ from mmaspec.arithmetic.integers import all_, not_
 from mmaspec.arithmetic.numbers import apply_special, find_special, largest_exponent
 from mmaspec.arithmetic.rounding import round_to_format
 from mmaspec.arithmetic.stages import intercept
+from mmaspec.backends.smtlib import Query, Theory
+from mmaspec.backends.symbolic import Symbol, variable, width
 from mmaspec_proofs.distinguishing import sums
 from mmaspec_proofs.encoding import Call
 from mmaspec_proofs.lemmas import Lemma, Prover, Unproved, map_symbols
-from mmaspec_proofs.smtlib import Query, Theory, width
 from mmaspec_proofs.solver import solve
-from mmaspec_proofs.symbolic import Symbol, variable
 from mmaspec_proofs.theorems.stage_facts import bounded_by
 
 Fact = NewType("Fact", object)

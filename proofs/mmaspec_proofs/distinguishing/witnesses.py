@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import count
 
 from mmaspec.arithmetic import Operands
-from mmaspec.conformance.contest import Contest
-from mmaspec.conformance.search import BATCHES, readable, search
-from mmaspec.conformance.simplifying import used_positions
+from mmaspec.search.contest import Contest
+from mmaspec.search.separating import BATCHES, readable, search
+from mmaspec.search.simplifying import used_positions
 from mmaspec_proofs.distinguishing.pairs import share
 from mmaspec_proofs.distinguishing.queries import Question, with_products
 from mmaspec_proofs.lemmas import Unproved

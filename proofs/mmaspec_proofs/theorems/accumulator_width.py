@@ -8,11 +8,11 @@ from random import Random
 
 from mmaspec.arithmetic import AlignedSum, FlooredSum, GroupedSum, Operands
 from mmaspec.arithmetic.fixed_point import add
-from mmaspec.exact import value_of
 from mmaspec.formats import Format
+from mmaspec.values.exact import value_of
 from mmaspec_proofs.lemmas import Implication, Lemma
 from mmaspec_proofs.theorems.candidates import ALL_ONES, code, lay_out
-from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem, rules
+from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem
 from mmaspec_proofs.theorems.definitions import finite, numbers_in, result
 from mmaspec_proofs.theorems.stage_facts import calls_in
 
@@ -84,7 +84,6 @@ ACCUMULATOR_WIDTH = Theorem(
             "bits as it takes when every term has the largest significand and the same exponent. "
             "Each result gives the number.",
             lemma=enough,
-            about=rules(AlignedSum, FlooredSum),
             candidates=_fullest,
             closest=_closest,
         ),
@@ -92,8 +91,6 @@ ACCUMULATOR_WIDTH = Theorem(
             name="one-fewer",
             statement="For finite operands, the aligned sum fits in one bit fewer.",
             lemma=one_fewer,
-            about=rules(AlignedSum, FlooredSum),
-            expected=lambda rule: False,
             candidates=_fullest,
         ),
     ),

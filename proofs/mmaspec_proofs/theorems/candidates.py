@@ -1,9 +1,12 @@
 """Plain inputs that are likely to be counterexamples. Nothing here needs to be trusted."""
 
+from collections.abc import Iterator
 from random import Random
 
 from mmaspec.arithmetic import Arithmetic, Operands
 from mmaspec.formats import Format
+from mmaspec.search.candidates import edges
+from mmaspec.search.simplifying import simplest_first
 
 ALL_ONES = 2.0 - 2.0**-52
 """A significand that fills every fraction bit of any format."""
@@ -47,29 +50,7 @@ def lay_out(rule: Arithmetic, length: int, products: dict[int, Pair], c: int) ->
     return Operands(a, b, c, scales, scales)
 
 
-def sparse_operands(rule: Arithmetic, random: Random, length: int) -> Operands:
-    """A few terms, a rounding's or an alignment's width apart, of which two may cancel."""
-    precision = getattr(rule, "result_bits", rule.d_format.fraction_bits)
-    kept = getattr(getattr(rule, "half", rule), "fraction_bits", 23)
-    gap = random.choice([precision + 1, precision + 1, kept + 1]) + random.choice([-1, 0, 0, 1])
-    low, high = product_exponents(rule)
-    small_products = random.random() < 0.6
-    top = min(max(low + gap, 0), rule.c_format.max_exponent) if small_products else high
-
-    def significand() -> float:
-        return random.choice([1, -1]) * random.choice([1.0, 1.0, 1.5, 1.25, ALL_ONES])
-
-    positions = random.sample(range(length), min(length, random.randint(2, 5)))
-    products = {
-        at: pair(rule, top - gap + random.randint(-1, 1), significand()) for at in positions
-    }
-    c = code(rule.c_format, top, significand())
-    if top <= high and random.random() < 0.7:
-        large = products[positions[0]] = pair(rule, top)
-        c = code(rule.c_format, top, -1.0)
-        if length > 1 and random.random() < 0.6:
-            products[positions[1]] = negate(large[0], rule.a_format), large[1]
-            c = code(rule.c_format, top - gap, significand())
-            if top - gap < low:
-                products = {at: products[at] for at in positions[:2]}
-    return lay_out(rule, length, products, c)
+def edge_operands(rule: Arithmetic, random: Random, length: int) -> Iterator[Operands]:
+    """The edge sampler's inputs, with normal operands and the simplest of each batch first."""
+    for inputs in edges(rule, length, random.getrandbits(32), 64, extreme=False):
+        yield from (inputs.one(index, length) for index in simplest_first(inputs, rule))

@@ -1,4 +1,4 @@
-"""How a theorem is written down: claims, each about some rules, each with an expected verdict."""
+"""How a theorem is written down: as claims. `rules/` says which are stated of each rule."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -6,10 +6,10 @@ from random import Random
 from typing import Any
 
 from mmaspec.arithmetic import Arithmetic
+from mmaspec.backends.symbolic import any_operands
 from mmaspec.formats import F32, F64
-from mmaspec_proofs.encoding import any_operands
 from mmaspec_proofs.lemmas import Lemma
-from mmaspec_proofs.theorems.candidates import code, lay_out, pair, sparse_operands
+from mmaspec_proofs.theorems.candidates import code, edge_operands, lay_out, pair
 
 Arguments = tuple[Any, ...]
 
@@ -21,8 +21,7 @@ def one_block(rule: Arithmetic) -> Arguments:
 
 def sparse_blocks(rule: Arithmetic, random: Random) -> Iterator[Arguments]:
     """Inputs of one block that are likely to lose bits."""
-    while True:
-        yield (sparse_operands(rule, random, rule.block_size),)
+    return ((x,) for x in edge_operands(rule, random, rule.block_size))
 
 
 def block_of_ones(rule: Arithmetic, random: Random) -> Iterator[Arguments]:
@@ -43,16 +42,13 @@ def with_shorter_range(rule: Arithmetic) -> Arithmetic:
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
-    """One statement, instantiated for every distinct arithmetic that it is about."""
+    """One statement, instantiated for every distinct arithmetic that it is stated of."""
 
     name: str
     statement: str
     """In plain words, with its exact conditions."""
     lemma: Lemma
     """The same, formally: a function of the arithmetic and the inputs."""
-    about: Callable[[Any], bool] = lambda rule: True
-    expected: Callable[[Any], bool] = lambda rule: True
-    """Whether it is true of a built-in arithmetic."""
     inputs: Callable[[Any], Arguments] = one_block
     """The unknowns that a proof ranges over."""
     candidates: Callable[[Any, Random], Iterator[Arguments]] = sparse_blocks
@@ -72,8 +68,3 @@ class Theorem:
     name: str
     title: str
     claims: tuple[Claim, ...]
-
-
-def rules(*kinds: type[Arithmetic]) -> Callable[[Arithmetic], bool]:
-    """About arithmetics that follow one of these rules. Rule 1 includes rules 2 and 3."""
-    return lambda rule: isinstance(rule, kinds)

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from mmaspec.arithmetic import Arithmetic, ExactSum, FmaChain, Operands, Rounding
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.fixed_point import add_exactly, spread
 from mmaspec.arithmetic.ieee import ieee_sum
 from mmaspec.arithmetic.integers import all_, any_, select
 from mmaspec.arithmetic.numbers import Number, decode, multiply
 from mmaspec.arithmetic.rounding import round_to_format
+from mmaspec.backends.smtlib import Theory
 from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
-from mmaspec_proofs.theorems.claims import Claim, Theorem, rules
+from mmaspec_proofs.theorems.claims import Claim, Theorem
 from mmaspec_proofs.theorems.definitions import (
     exact_sum,
     exact_terms,
@@ -23,7 +24,6 @@ from mmaspec_proofs.theorems.definitions import (
     last_rounding,
     numbers_in,
     result,
-    same_value,
 )
 from mmaspec_proofs.theorems.stage_facts import (
     calls_in,
@@ -114,15 +114,12 @@ CORRECTLY_ROUNDED = Theorem(
             "c, rounded once: to nearest even, or as the rule's own last step rounds. The sign "
             "of a zero aside.",
             lemma=rounded_once,
-            expected=rules(ExactSum, FmaChain),
         ),
         Claim(
             name="ascending-sum",
             statement="For finite operands, a block's result is that of IEEE 754 fused "
             "multiply-adds in D's format, from c, in ascending order. The sign of a zero aside.",
             lemma=ascending_sum,
-            about=lambda rule: not isinstance(rule, FmaChain),
-            expected=lambda rule: False,
         ),
     ),
 )

@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from mmaspec.arithmetic import Arithmetic, Operands, Rounding
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.fixed_point import Fixed
 from mmaspec.arithmetic.integers import all_, not_, select, total
 from mmaspec.arithmetic.numbers import Number, decode, multiply
+from mmaspec.arithmetic.parameters import Role, parameters_of
 from mmaspec.arithmetic.rounding import round_to_format
 from mmaspec.arithmetic.scaled_sum import scale
 from mmaspec.arithmetic.stages import stage
@@ -62,12 +64,6 @@ def finite(*numbers: Number) -> Any:
     return all_(not_(number.infinite | number.nan) for number in numbers)
 
 
-def same_value(first: int, second: int, format: Format) -> Any:
-    """The codes are equal, or both zero, or both NaN."""
-    x, y = decode(first, format), decode(second, format)
-    return (first == second) | (x.zero & y.zero) | (x.nan & y.nan)
-
-
 def rank(bits: int, format: Format) -> int:
     """Codes that are not NaN compare as their ranks do."""
     magnitude = bits & (format.sign_bit - 1)
@@ -111,7 +107,7 @@ def is_rounded(bits: int, value: Fixed, format: Format, rounding: Rounding, kept
     )
 
 
-def last_rounding(rule: Any) -> tuple[Format, Rounding, int]:
+def last_rounding(rule: Arithmetic) -> tuple[Format, Rounding, int]:
     """The format, the direction and the fraction bits of a rule's last rounding."""
-    rounding = getattr(rule, "rounding", Rounding.NEAREST_EVEN)
-    return rule.d_format, rounding, getattr(rule, "result_bits", rule.d_format.fraction_bits)
+    own = [getattr(rule, name) for name in parameters_of(rule, Role.ROUNDING)]
+    return rule.d_format, [Rounding.NEAREST_EVEN, *own][-1], rule.precision

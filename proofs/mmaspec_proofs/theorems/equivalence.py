@@ -7,11 +7,11 @@ from random import Random
 from mmaspec import Instruction, default_instruction, instruction
 from mmaspec.arithmetic import Operands
 from mmaspec.arithmetic.integers import all_
-from mmaspec.catalog import representatives
-from mmaspec.defaults import types_of
-from mmaspec_proofs.encoding import any_operands
+from mmaspec.backends.symbolic import any_operands
+from mmaspec.units.catalog import representatives
+from mmaspec.units.defaults import types_of
 from mmaspec_proofs.lemmas import Implication, Lemma
-from mmaspec_proofs.theorems.candidates import sparse_operands
+from mmaspec_proofs.theorems.candidates import edge_operands
 from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem
 
 Group = tuple[Instruction, ...]
@@ -67,8 +67,7 @@ def same_function(group: Group, x: Operands) -> Implication:
 
 
 def _sparse(group: Group, random: Random) -> Iterator[Arguments]:
-    while True:
-        yield (sparse_operands(group[0].arithmetic, random, _depth(group)),)
+    return ((x,) for x in edge_operands(group[0].arithmetic, random, _depth(group)))
 
 
 EQUIVALENCE = Theorem(

@@ -8,13 +8,12 @@ from typing import Any
 from mmaspec.arithmetic import AlignedSum, FlooredSum, Operands
 from mmaspec.arithmetic.fixed_point import Fixed, as_fixed
 from mmaspec.arithmetic.numbers import Special, decode, find_special
-from mmaspec.bounds import alignment_units, rounding_ulps
-from mmaspec.exact import exact_dot, number_value
+from mmaspec.backends.smtlib import Theory
 from mmaspec.formats import Format
+from mmaspec.values.exact import exact_dot, fixed_value, number_value
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
 from mmaspec_proofs.theorems.candidates import ALL_ONES, code, lay_out, pair, product_exponents
-from mmaspec_proofs.theorems.claims import Claim, Theorem, rules
+from mmaspec_proofs.theorems.claims import Claim, Theorem
 from mmaspec_proofs.theorems.definitions import finite, result, terms_of
 from mmaspec_proofs.theorems.enclosures import Enclosure, align, enclose_sum, point
 from mmaspec_proofs.theorems.stage_facts import Ending, every_binade
@@ -53,16 +52,18 @@ def _is_within(
     )
 
 
+def _ulps(rule: Rule) -> Fraction:
+    return fixed_value(rule.error_bound()[1])
+
+
 def _units(rule: Rule, exact: Enclosure) -> int:
-    return alignment_units(rule) << (exact.fraction_bits - rule.fraction_bits)
+    return rule.error_bound()[0] << (exact.fraction_bits - rule.fraction_bits)
 
 
 @Lemma
 def error_is_bounded(rule: Rule, x: Operands) -> Implication:
     bits, exact, format = result(rule, x), enclose_sum(rule, x), rule.d_format
-    within = _is_within(
-        bits, format, exact, _units(rule, exact), rounding_ulps(rule), _headroom(rule)
-    )
+    within = _is_within(bits, format, exact, _units(rule, exact), _ulps(rule), _headroom(rule))
     return Implication(finite(decode(bits, format)), within)
 
 
@@ -110,7 +111,7 @@ def _(
 @error_is_bounded.proof
 def _(proof: Proof, rule: Rule, x: Operands) -> None:
     total, special = track_sum(proof, rule, x), find_special(terms_of(rule, x))
-    bound = (_units(rule, total.exact), _lowest(rule), rounding_ulps(rule), _headroom(rule))
+    bound = (_units(rule, total.exact), _lowest(rule), _ulps(rule), _headroom(rule))
     proof.use(errors_add_up, total, special, Ending.of(rule), *bound)
 
 
@@ -119,10 +120,8 @@ def _share_of_bound(rule: Rule, x: Operands) -> Fraction:
     value, exact, two = number_value(d), exact_dot(rule, x), Fraction(2)
     if isinstance(value, float) or isinstance(exact, float):
         return Fraction(0)
-    bound = alignment_units(rule) * two ** (enclose_sum(rule, x).exponent - rule.fraction_bits)
-    return abs(value - exact) / (
-        bound + rounding_ulps(rule) * two ** (d.exponent - d.fraction_bits)
-    )
+    bound = rule.error_bound()[0] * two ** (enclose_sum(rule, x).exponent - rule.fraction_bits)
+    return abs(value - exact) / (bound + _ulps(rule) * two ** (d.exponent - d.fraction_bits))
 
 
 def _lossy_inputs(rule: Rule) -> Iterator[Operands]:
@@ -131,7 +130,7 @@ def _lossy_inputs(rule: Rule) -> Iterator[Operands]:
     group = getattr(rule, "group_size", 1)
     top = min(max(lowest + rule.fraction_bits + 2, 0), rule.c_format.max_exponent)
     dropped = pair(rule, top - rule.fraction_bits - 1, ALL_ONES)
-    last_place = top - rule.d_format.fraction_bits - 1 + int(rounding_ulps(rule)).bit_length()
+    last_place = top - rule.d_format.fraction_bits - 1 + int(_ulps(rule)).bit_length()
     for small in (dict.fromkeys(range(0, length, group), dropped), {}):
         for first in (dropped, pair(rule, last_place - 1, ALL_ONES), pair(rule, last_place)):
             yield lay_out(rule, length, small | {0: first}, code(rule.c_format, top))
@@ -163,7 +162,6 @@ ERROR_BOUND = Theorem(
             "rounding is one unit in the result's last kept place toward zero, and half of one to "
             "nearest; rule 7 adds 2^-8 of one for rounding the total down.",
             lemma=error_is_bounded,
-            about=rules(AlignedSum, FlooredSum),
             closest=_closest,
         ),
     ),

@@ -6,9 +6,9 @@ from typing import Any
 from mmaspec.arithmetic import Rounding
 from mmaspec.arithmetic.fixed_point import Fixed
 from mmaspec.arithmetic.integers import maximum, select
+from mmaspec.backends.symbolic import bounds, node
 from mmaspec.formats import Format
 from mmaspec_proofs.solver import solve
-from mmaspec_proofs.symbolic import bounds, node
 
 MODES = {
     Rounding.TOWARD_ZERO: "RTZ",
@@ -20,20 +20,20 @@ MODES = {
 
 
 @dataclass(frozen=True)
-class Term:
+class FloatTerm:
     """SMT-LIB text, with a {} for each bit-vector in it, and their values and widths in turn."""
 
     text: str
     operands: tuple[Any, ...] = ()
 
 
-def apply(function: str, *terms: Term) -> Term:
+def apply(function: str, *terms: FloatTerm) -> FloatTerm:
     """A function of the theory, applied."""
     operands = tuple(operand for term in terms for operand in term.operands)
-    return Term(f"({function} {' '.join(term.text for term in terms)})", operands)
+    return FloatTerm(f"({function} {' '.join(term.text for term in terms)})", operands)
 
 
-def holds(predicate: str, *terms: Term) -> Any:
+def holds(predicate: str, *terms: FloatTerm) -> Any:
     """A predicate of the theory, as a condition. On plain ints z3 evaluates it."""
     term = apply(predicate, *terms)
     condition = node("floating_point", term.operands, 0, 1, term.text)
@@ -46,15 +46,15 @@ def _to_fp(exponent_bits: int, fraction_bits: int) -> str:
     return f"(_ to_fp {exponent_bits} {fraction_bits + 1})"
 
 
-def from_bits(bits: Any, format: Format, kept_bits: int | None = None) -> Term:
+def from_bits(bits: Any, format: Format, kept_bits: int | None = None) -> FloatTerm:
     """A code as a float. With `kept_bits`, the float has only that many of its fraction bits."""
     kept = format.fraction_bits if kept_bits is None else kept_bits
     code = bits >> (format.padding_bits + format.fraction_bits - kept)
     size = 1 + format.exponent_bits + kept
-    return apply(_to_fp(format.exponent_bits, kept), Term("{}", (code, size)))
+    return apply(_to_fp(format.exponent_bits, kept), FloatTerm("{}", (code, size)))
 
 
-def from_fixed(value: Fixed) -> Term:
+def from_fixed(value: Fixed) -> FloatTerm:
     """A non-zero value as a normal float, in a format wide enough to hold it exactly."""
     magnitude = abs(value.count)
     length, size = magnitude.bit_length(), max(bounds(magnitude)[1].bit_length(), 3)
@@ -63,9 +63,9 @@ def from_fixed(value: Fixed) -> Term:
     field = exponent + (1 << (exponent_bits - 1)) - 1
     fraction = magnitude << maximum(size - length, 0)  # Its leading one falls off the top.
     sign = select(value.count < 0, 1, 0)
-    return Term("(fp {} {} {})", (sign, 1, field, exponent_bits, fraction, size - 1))
+    return FloatTerm("(fp {} {} {})", (sign, 1, field, exponent_bits, fraction, size - 1))
 
 
-def convert(x: Term, exponent_bits: int, fraction_bits: int, rounding: Rounding) -> Term:
+def convert(x: FloatTerm, exponent_bits: int, fraction_bits: int, rounding: Rounding) -> FloatTerm:
     """A float, rounded to another format."""
     return apply(f"{_to_fp(exponent_bits, fraction_bits)} {MODES[rounding]}", x)

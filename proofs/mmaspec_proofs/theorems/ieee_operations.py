@@ -5,12 +5,9 @@ from typing import Any
 
 from mmaspec.arithmetic import (
     Arithmetic,
-    FmaChain,
     Operands,
-    PairwiseSum,
     Rounding,
     ScalarSum,
-    WidenedHalves,
 )
 from mmaspec.arithmetic.fixed_point import add_exactly, as_fixed
 from mmaspec.arithmetic.ieee import ieee_convert, ieee_sum
@@ -18,13 +15,13 @@ from mmaspec.arithmetic.integers import all_, not_, select
 from mmaspec.arithmetic.numbers import Number, decode, multiply
 from mmaspec.arithmetic.pairwise_sum import flush_input, flush_result
 from mmaspec.arithmetic.rounding import round_to_format
-from mmaspec.formats import F32, Format, Specials
-from mmaspec_proofs.encoding import any_code
+from mmaspec.backends.smtlib import Theory
+from mmaspec.backends.symbolic import any_code
+from mmaspec.formats import F32, Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
 from mmaspec_proofs.theorems import float_theory
 from mmaspec_proofs.theorems.candidates import code
-from mmaspec_proofs.theorems.claims import Claim, Theorem, rules
+from mmaspec_proofs.theorems.claims import Claim, Theorem
 from mmaspec_proofs.theorems.correctly_rounded import sum_is_rounded_once
 from mmaspec_proofs.theorems.definitions import (
     finite,
@@ -169,25 +166,13 @@ def _(proof: Proof, rule: Arithmetic, x: Operands) -> None:
         proof.use(_FLUSHES[call.stage], *call.arguments)
 
 
-def _claim(name: str, operation: str, statement: str, *kinds: type[Arithmetic]) -> Claim:
+def _claim(name: str, operation: str, statement: str) -> Claim:
     lemma, inputs = _operation(operation)
     return Claim(
         name=name,
         statement=f"{statement} With an infinite or NaN operand it is SMT-LIB's {operation}.",
         lemma=lemma,
-        about=lambda rule: rules(*kinds)(rule) and (operation == "fp.add" or _ieee_operands(rule)),
         **inputs,
-    )
-
-
-def _ieee_operands(rule: Arithmetic) -> bool:
-    """Whether the theory has the formats of a and b, and the operation's format holds them."""
-    own = _scalar_format(rule)
-    return all(
-        format.specials is Specials.IEEE
-        and format.exponent_bits <= own.exponent_bits
-        and format.fraction_bits <= own.fraction_bits
-        for format in (rule.a_format, rule.b_format)
     )
 
 
@@ -200,25 +185,18 @@ IEEE_OPERATIONS = Theorem(
             "fp.mul",
             "Before any flushing, a multiplication of finite operands is their exact product, "
             "rounded once by SMT-LIB's to_fp; a zero product has the product of the signs.",
-            PairwiseSum,
-            ScalarSum,
         ),
         _claim(
             "add",
             "fp.add",
             "Before any flushing, an addition of finite operands is their exact sum, rounded "
             "once by SMT-LIB's to_fp; an exact zero is -0 only if both operands are.",
-            PairwiseSum,
-            ScalarSum,
-            WidenedHalves,
         ),
         _claim(
             "fused-multiply-add",
             "fp.fma",
             "A fused multiply-add of finite operands is the exact a·b + c, rounded once by "
             "SMT-LIB's to_fp; an exact zero is -0 only if the product and c both are.",
-            FmaChain,
-            ScalarSum,
         ),
         Claim(
             name="flushing",
@@ -226,7 +204,6 @@ IEEE_OPERATIONS = Theorem(
             "every multiplication and addition, if subnormal, becomes a zero of the same sign. "
             "Nothing else is changed.",
             lemma=flushing,
-            about=lambda rule: isinstance(rule, PairwiseSum) and _ieee_operands(rule),
         ),
     ),
 )

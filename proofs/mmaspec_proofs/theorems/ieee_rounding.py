@@ -8,13 +8,13 @@ from mmaspec.arithmetic.fixed_point import as_fixed
 from mmaspec.arithmetic.integers import all_
 from mmaspec.arithmetic.numbers import decode
 from mmaspec.arithmetic.rounding import round_to_format
+from mmaspec.backends.smtlib import Theory
 from mmaspec.formats import Format, Specials
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
 from mmaspec_proofs.theorems import float_theory
 from mmaspec_proofs.theorems.claims import Claim, Theorem
 from mmaspec_proofs.theorems.definitions import finite, implies, is_ieee_rounding
-from mmaspec_proofs.theorems.float_theory import Term, holds
+from mmaspec_proofs.theorems.float_theory import FloatTerm, holds
 from mmaspec_proofs.theorems.stage_facts import calls_in, rounding_is_ieee
 
 
@@ -38,7 +38,7 @@ def code_is_decoded(bits: int, format: Format) -> Implication:
     magnitude = ((bits & format.all_ones) >> format.padding_bits) + (not format.subnormals)
     sign = (bits & format.sign_bit) >> (format.width - 1)
     fields = (sign, 1, magnitude >> format.fraction_bits, exponent_bits)
-    copy = Term("(fp {} {} {})", (*fields, magnitude << 2, fraction_bits))
+    copy = FloatTerm("(fp {} {} {})", (*fields, magnitude << 2, fraction_bits))
     rebias = format.bias + (not format.subnormals) - ((1 << format.exponent_bits) - 1)
 
     number, (nan, infinite) = decode(bits, format), _special_codes(bits, format)

@@ -15,10 +15,10 @@ from mmaspec.arithmetic.pairwise_sum import (
     flushing_multiply,
 )
 from mmaspec.arithmetic.rounding import round_to_format
+from mmaspec.backends.smtlib import Theory
 from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
-from mmaspec_proofs.theorems.claims import Claim, Theorem, block_of_ones, rules
+from mmaspec_proofs.theorems.claims import Claim, Theorem, block_of_ones
 from mmaspec_proofs.theorems.correctly_rounded import sum_is_rounded_once
 from mmaspec_proofs.theorems.definitions import (
     exact_sum,
@@ -128,7 +128,6 @@ LOSSLESS = Theorem(
             "it, in the rule's direction and to the bits that the result keeps. The sign of a zero "
             "aside; and toward zero, a magnitude beyond the largest binade is infinite.",
             lemma=aligned_is_exact,
-            about=rules(AlignedSum, FlooredSum),
             candidates=block_of_ones,
         ),
         Claim(
@@ -137,7 +136,6 @@ LOSSLESS = Theorem(
             "but the last is exact and not flushed, then the result is the exact sum of the "
             "flushed operands' products and c, rounded once and then flushed.",
             lemma=tree_is_exact,
-            about=rules(PairwiseSum),
             candidates=block_of_ones,
         ),
     ),

@@ -6,18 +6,14 @@ from random import Random
 from typing import Any
 
 from mmaspec.arithmetic import (
-    AlignedSum,
     Arithmetic,
-    ExactSum,
-    FmaChain,
-    GroupedSum,
     Operands,
-    ScalarSum,
 )
 from mmaspec.arithmetic.integers import not_
 from mmaspec.arithmetic.numbers import decode, multiply
+from mmaspec.arithmetic.parameters import Role, values_of
+from mmaspec.backends.symbolic import any_code, any_operands
 from mmaspec.formats import Format
-from mmaspec_proofs.encoding import any_code, any_operands
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.candidates import Pair, code, lay_out, negate, pair, product_exponents
 from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem, with_shorter_range
@@ -62,9 +58,13 @@ def _(proof: Proof, rule: Arithmetic, x: Operands, a: int, b: int) -> None:
     order_runs(proof, rule, x, _with_first(x, a, b))
 
 
+def _kept_bits(rule: Arithmetic) -> int:
+    return int([*values_of(rule, Role.KEPT_BITS), 23][0])
+
+
 def _c_reaches_a_power_of_two(rule: Any, random: Random) -> Iterator[Arguments]:
     """Every product then loses the bit that it kept while c was just below."""
-    length, kept = rule.block_size, getattr(rule, "fraction_bits", 23)
+    length, kept = rule.block_size, _kept_bits(rule)
     top = min(max(product_exponents(rule)[0] + kept + 1, 0), rule.c_format.max_exponent)
     power = code(rule.c_format, top)
     small = dict.fromkeys(range(length), pair(rule, top - kept - 1))
@@ -94,7 +94,7 @@ def _equal_products(a: Format, b: Format, random: Random) -> tuple[Pair, Pair, i
 
 def _product_changes_exponent(rule: Any, random: Random) -> Iterator[Arguments]:
     """The product is cancelled, and leaves small terms that only the smaller exponent keeps."""
-    length, kept = rule.block_size, getattr(getattr(rule, "half", rule), "fraction_bits", 23)
+    length, kept = rule.block_size, _kept_bits(rule)
     while True:
         if random.random() < 0.5:
             high, low, top = _equal_products(rule.a_format, rule.b_format, random)
@@ -110,14 +110,6 @@ def _product_changes_exponent(rule: Any, random: Random) -> Iterator[Arguments]:
         yield lay_out(rule, length, products, c), *new
 
 
-def _c_outweighs_the_losses(rule: Any) -> bool:
-    """c's step at a power of two is no less than what the other terms lose as E rises with it."""
-    if not isinstance(rule, AlignedSum):
-        return True
-    others = rule.block_size // getattr(rule, "group_size", 1)
-    return bool(others <= 2 ** (rule.fraction_bits - rule.c_format.fraction_bits))
-
-
 MONOTONIC = Theorem(
     "monotonic",
     "The result is monotonic in c, and in a product",
@@ -127,7 +119,6 @@ MONOTONIC = Theorem(
             statement="For finite operands and results that are not NaN, a c that is no smaller "
             "gives a result that is no smaller.",
             lemma=monotonic_in_c,
-            expected=_c_outweighs_the_losses,
             inputs=lambda rule: (
                 any_operands(rule, rule.block_size),
                 any_code("c'", rule.c_format),
@@ -140,7 +131,6 @@ MONOTONIC = Theorem(
             statement="For finite operands and results that are not NaN, a first product whose "
             "exact value is no smaller gives a result that is no smaller.",
             lemma=monotonic_in_a_product,
-            expected=lambda rule: isinstance(rule, GroupedSum | FmaChain | ExactSum | ScalarSum),
             inputs=lambda rule: (
                 any_operands(rule, rule.block_size),
                 any_code("a'", rule.a_format),

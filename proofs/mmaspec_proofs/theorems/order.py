@@ -9,13 +9,13 @@ from typing import Any
 from mmaspec.arithmetic import (
     AlignedSum,
     Arithmetic,
-    ExactSum,
     FlooredSum,
     GroupedSum,
     Operands,
     PairwiseSum,
     Rounding,
 )
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.fixed_point import Fixed, add, add_exactly, truncate
 from mmaspec.arithmetic.floored_sum import overflow
 from mmaspec.arithmetic.grouped_sum import sum_group
@@ -23,13 +23,13 @@ from mmaspec.arithmetic.integers import all_
 from mmaspec.arithmetic.numbers import Number, Special, find_special, largest_exponent, multiply
 from mmaspec.arithmetic.pairwise_sum import flushing_add
 from mmaspec.arithmetic.rounding import round_to_format
+from mmaspec.backends.smtlib import Theory
+from mmaspec.backends.symbolic import any_operands
 from mmaspec.formats import Format
-from mmaspec_proofs.encoding import any_operands
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
-from mmaspec_proofs.theorems.candidates import sparse_operands
+from mmaspec_proofs.theorems.candidates import edge_operands
 from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem
-from mmaspec_proofs.theorems.definitions import result, same_value, terms_of
+from mmaspec_proofs.theorems.definitions import result, terms_of
 from mmaspec_proofs.theorems.stage_facts import (
     Ending,
     calls_in,
@@ -215,19 +215,6 @@ def _(proof: Proof, rule: Arithmetic, x: Operands, order: Order) -> None:
         proof.hide([call.result for call in calls_in(rule, x, multiply, overflow)])
 
 
-def _has_parts(rule: Any) -> bool:
-    """Whether a block has parts that a product can't leave without changing the result."""
-    return (
-        (isinstance(rule, PairwiseSum) and rule.block_size > 2)
-        or (isinstance(rule, FlooredSum) and rule.lanes > 1)
-        or _has_own_scales(rule)
-    )
-
-
-def _has_own_scales(rule: Any) -> bool:
-    return isinstance(rule, GroupedSum) or 0 < rule.scale_block < rule.block_size
-
-
 BLOCK_ORDER = Theorem(
     "block-order",
     "The order of the products inside a block doesn't matter",
@@ -238,12 +225,6 @@ BLOCK_ORDER = Theorem(
             "of them by one place, leaves the result's bits as they are. Those two moves generate "
             "every order.",
             lemma=_invariance(lambda rule: _nested(rule.block_size, [])),
-            about=lambda rule: (
-                isinstance(rule, AlignedSum | ExactSum | PairwiseSum | FlooredSum)
-                and rule.block_size > 1
-                and not _has_own_scales(rule)
-            ),
-            expected=lambda rule: not _has_parts(rule),
         ),
         Claim(
             name="symmetries",
@@ -253,7 +234,6 @@ BLOCK_ORDER = Theorem(
             "Rule 6: the two products of a pair, and the two pairs. Rule 7's fp8: products within "
             "a parity, and the two parities.",
             lemma=_invariance(symmetries),
-            about=_has_parts,
         ),
     ),
 )
@@ -267,8 +247,7 @@ def blocks_commute(rule: Arithmetic, x: Operands) -> Implication:
 
 
 def _two_blocks(rule: Arithmetic, random: Random) -> Iterator[Arguments]:
-    while True:
-        yield (sparse_operands(rule, random, 2 * rule.block_size),)
+    return ((x,) for x in edge_operands(rule, random, 2 * rule.block_size))
 
 
 CHAIN_ORDER = Theorem(
@@ -280,10 +259,6 @@ CHAIN_ORDER = Theorem(
             statement="Exchanging two consecutive blocks, or two products of an FMA chain, leaves "
             "the result's value as it is.",
             lemma=blocks_commute,
-            about=lambda rule: (
-                rule.c_format == rule.d_format and rule.block_size % (rule.scale_block or 1) == 0
-            ),
-            expected=lambda rule: False,
             inputs=lambda rule: (any_operands(rule, 2 * rule.block_size),),
             candidates=_two_blocks,
         ),

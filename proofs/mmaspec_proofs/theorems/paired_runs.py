@@ -17,11 +17,11 @@ from mmaspec.arithmetic.integers import all_, maximum, not_, select
 from mmaspec.arithmetic.numbers import Number, apply_special, decode, largest_exponent, multiply
 from mmaspec.arithmetic.pairwise_sum import flush_input, flush_result
 from mmaspec.arithmetic.rounding import make_zero_positive, round_to_format
+from mmaspec.backends.smtlib import Theory
+from mmaspec.backends.symbolic import bounds
 from mmaspec.formats import Format
 from mmaspec_proofs.encoding import Call, calls_of
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
-from mmaspec_proofs.symbolic import bounds
 from mmaspec_proofs.theorems.definitions import finite, implies, leading_exponent
 from mmaspec_proofs.theorems.relations import SAME, Relation
 from mmaspec_proofs.theorems.stage_facts import (

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from mmaspec.arithmetic import Arithmetic, FlooredSum, GroupedSum, Operands
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.integers import all_, not_, select
 from mmaspec.arithmetic.numbers import decode, largest_exponent
 from mmaspec.formats import Format
@@ -14,7 +15,7 @@ from mmaspec_proofs.theorems.claims import (
     block_of_ones,
     with_shorter_range,
 )
-from mmaspec_proofs.theorems.definitions import finite, numbers_in, result, same_value
+from mmaspec_proofs.theorems.definitions import finite, numbers_in, result
 from mmaspec_proofs.theorems.paired_runs import relate_runs, stays_in_range
 from mmaspec_proofs.theorems.relations import DOUBLED
 from mmaspec_proofs.theorems.stage_facts import calls_in

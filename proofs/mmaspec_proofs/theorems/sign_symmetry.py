@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from mmaspec.arithmetic import Arithmetic, FlooredSum, Operands
+from mmaspec.arithmetic import Arithmetic, Operands
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.integers import select
 from mmaspec.arithmetic.numbers import decode
 from mmaspec.formats import Format, Specials
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.claims import Claim, Theorem
-from mmaspec_proofs.theorems.definitions import result, same_value
+from mmaspec_proofs.theorems.definitions import result
 from mmaspec_proofs.theorems.paired_runs import relate_runs
 from mmaspec_proofs.theorems.relations import NEGATED
 
@@ -60,7 +61,6 @@ SIGN_SYMMETRY = Theorem(
             statement="For all operands, negating every a and c negates the result, bit for bit; "
             "or else both results are zero, or both are NaN.",
             lemma=symmetric,
-            expected=lambda rule: not isinstance(rule, FlooredSum),
         ),
     ),
 )

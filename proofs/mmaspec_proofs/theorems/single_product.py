@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
-from mmaspec.arithmetic import AlignedSum, GroupedSum, Operands, Rounding
+from mmaspec.arithmetic import AlignedSum, Operands, Rounding
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.fixed_point import add, as_fixed, truncate
 from mmaspec.arithmetic.integers import not_
 from mmaspec.arithmetic.numbers import Number, find_special, largest_exponent
 from mmaspec.arithmetic.rounding import round_to_format
-from mmaspec.formats import F16
-from mmaspec_proofs.encoding import any_operands
+from mmaspec.backends.smtlib import Theory
+from mmaspec.backends.symbolic import any_operands
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
 from mmaspec_proofs.theorems.candidates import code, lay_out, pair
 from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem
 from mmaspec_proofs.theorems.definitions import (
@@ -22,7 +22,6 @@ from mmaspec_proofs.theorems.definitions import (
     is_rounded,
     last_rounding,
     result,
-    same_value,
 )
 from mmaspec_proofs.theorems.stage_facts import Ending, rounding_is_ieee
 
@@ -98,10 +97,6 @@ def _near_ties(rule: AlignedSum, random: Random) -> Iterator[Arguments]:
         yield (lay_out(rule, 1, {0: (x, code(b, tie - tie // 2, 2 / significand) + 1)}, 0),)
 
 
-def _about(rule: Any) -> bool:
-    return isinstance(rule, AlignedSum) and not isinstance(rule, GroupedSum)
-
-
 _STATEMENT = (
     "With c = +0 and one finite, non-zero product{}, the result is that product as SMT-LIB's "
     "to_fp rounds it, in the rule's direction and to the bits that the result keeps. The sign of "
@@ -116,7 +111,6 @@ SINGLE_PRODUCT = Theorem(
             name="above-the-floor",
             statement=_STATEMENT.format(" whose exponent is at least the floor"),
             lemma=above_the_floor,
-            about=_about,
             inputs=lambda rule: (any_operands(rule, 1),),
             candidates=_near_ties,
         ),
@@ -124,10 +118,6 @@ SINGLE_PRODUCT = Theorem(
             name="at-any-exponent",
             statement=_STATEMENT.format(" of any exponent"),
             lemma=at_any_exponent,
-            about=_about,
-            expected=lambda rule: (
-                not (rule.a_format == rule.d_format == F16 and rule.fraction_bits == 23)
-            ),
             inputs=lambda rule: (any_operands(rule, 1),),
             candidates=_near_ties,
         ),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from mmaspec.arithmetic import Arithmetic, FlooredSum, Operands, Rounding
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.fixed_point import Fixed, spread
 from mmaspec.arithmetic.floored_sum import normalise_down
 from mmaspec.arithmetic.grouped_sum import sum_group
@@ -18,18 +19,17 @@ from mmaspec.arithmetic.numbers import (
     multiply,
 )
 from mmaspec.arithmetic.rounding import make_zero_positive, round_to_format
+from mmaspec.backends.smtlib import Theory
+from mmaspec.backends.symbolic import bounds
 from mmaspec.formats import Format
 from mmaspec_proofs.encoding import Call, calls_of
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof, map_symbols
-from mmaspec_proofs.smtlib import Theory
-from mmaspec_proofs.symbolic import bounds
 from mmaspec_proofs.theorems.definitions import (
     implies,
     is_ieee_rounding,
     last_rounding,
     leading_exponent,
     result,
-    same_value,
 )
 
 

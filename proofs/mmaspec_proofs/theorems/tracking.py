@@ -10,8 +10,8 @@ from mmaspec.arithmetic.floored_sum import drop_distant
 from mmaspec.arithmetic.grouped_sum import sum_group
 from mmaspec.arithmetic.integers import all_, maximum
 from mmaspec.arithmetic.numbers import Number, decode, largest_exponent, multiply
+from mmaspec.backends.smtlib import Theory
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
 from mmaspec_proofs.theorems.definitions import implies
 from mmaspec_proofs.theorems.enclosures import Enclosure, add_up, align, point
 from mmaspec_proofs.theorems.stage_facts import (

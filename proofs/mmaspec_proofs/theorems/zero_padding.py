@@ -8,24 +8,23 @@ from typing import Any
 from mmaspec.arithmetic import (
     AlignedSum,
     Arithmetic,
-    ExactSum,
     FlooredSum,
-    GroupedSum,
     Operands,
     PairwiseSum,
     WidenedHalves,
 )
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.compiled import widen
 from mmaspec.arithmetic.integers import all_, not_, select
 from mmaspec.arithmetic.numbers import Number, decode, multiply
 from mmaspec.arithmetic.pairwise_sum import flush_input
+from mmaspec.backends.smtlib import Theory
+from mmaspec.backends.symbolic import any_code
 from mmaspec.formats import F16, Format
-from mmaspec_proofs.encoding import any_code
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
 from mmaspec_proofs.theorems.candidates import code, lay_out
 from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem
-from mmaspec_proofs.theorems.definitions import finite, implies, last_rounding, result, same_value
+from mmaspec_proofs.theorems.definitions import finite, implies, last_rounding, result
 from mmaspec_proofs.theorems.paired_runs import relate_runs
 from mmaspec_proofs.theorems.relations import SAME
 
@@ -146,12 +145,6 @@ ZERO_PADDING = Theorem(
             statement="For all operands, a block whose second half is +0 × +0 gives what the same "
             "rule gives with blocks half as long, the sign of a zero aside.",
             lemma=padding_is_free,
-            about=lambda rule: (
-                isinstance(rule, AlignedSum | ExactSum | FlooredSum)
-                and not isinstance(rule, GroupedSum)
-                and not rule.scale_format
-                and rule.block_size % (2 * getattr(rule, "lanes", 1)) == 0
-            ),
         ),
         Claim(
             name="empty-block",
@@ -159,7 +152,6 @@ ZERO_PADDING = Theorem(
             "aside. Conditions: c is not NaN; where a term or the result keeps fewer fraction bits "
             "than c has, as at 13 bits, c's others are zero; in rule 6, c is not subnormal.",
             lemma=c_comes_back,
-            about=lambda rule: rule.c_format == rule.d_format,
             inputs=lambda rule: (any_code("c", rule.c_format),),
             candidates=_one,
         ),

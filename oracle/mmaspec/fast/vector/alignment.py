@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import add
 
-from mmaspec.fast.vector.lanes import FLOAT32, INT32, Lanes
+from mmaspec.backends.lanes import FLOAT32, INT32, Lanes
 from mmaspec.fast.vector.packing import Exponents
 from mmaspec.fast.vector.steps import Products
 

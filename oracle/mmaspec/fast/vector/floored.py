@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import add
 
+from mmaspec.backends.lanes import FLOAT32, INT32, Lanes
 from mmaspec.fast.vector.alignment import Alignment, larger, places_between
-from mmaspec.fast.vector.lanes import FLOAT32, INT32, Lanes
 from mmaspec.fast.vector.steps import Products, Step
 
 LOW_BITS = 8

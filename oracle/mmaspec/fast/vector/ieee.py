@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import ClassVar
 
-from mmaspec.fast.vector.lanes import FLOAT32, FLOAT64, INT32, Lanes
+from mmaspec.backends.lanes import FLOAT32, FLOAT64, INT32, Lanes
 from mmaspec.fast.vector.packing import BYTES
 from mmaspec.fast.vector.rounding import Narrowing
 from mmaspec.fast.vector.steps import Products, Step

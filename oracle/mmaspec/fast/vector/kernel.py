@@ -1,39 +1,31 @@
-"""Running a plan: packing the operands, and calling the compiled loops."""
+"""Running a plan: the layout that suits the operands, the room to work in, and the call."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import from_dtype, types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from mmaspec.fast.jit import compiled
-from mmaspec.fast.vector.lanes import FLOAT32, FLOAT64, Element
-from mmaspec.fast.vector.memory import Kernel
-from mmaspec.fast.vector.packing import GROUP, Packing, Panels
+from mmaspec.fast.compiling import compiled
 from mmaspec.fast.vector.plans import Plan
-from mmaspec.fast.vector.tiles import Tiles
-from mmaspec.recode import Bits
+from mmaspec.fast.vector.steps import GROUP
+from mmaspec.fast.vector.tiles import DEEPEST, GAVE_UP, Tiles
+from mmaspec.values.arrays import pad_along
+from mmaspec.values.recode import Bits
 
-_CACHE_LINE = 64
+_STREAMS = 32
+"""With few rows, reading B is most of the work: so many of its rows are read side by side."""
+
+_NO_DOUBTS = np.empty(0, np.int64)
 
 
 class Attempt(NamedTuple):
     """What a vector kernel made of a product."""
 
     D: Bits
-    """C, wherever there is a doubt."""
-    doubts: NDArray[np.bool_] | None
-
-
-class _Packed(NamedTuple):
-    values: NDArray[Any]
-    exponents: NDArray[Any]
-    marks: NDArray[np.uint8]
+    doubts: NDArray[np.int64]
+    """The flat indices of the elements of D that may be wrong."""
 
 
 def attempt(plan: Plan, operands: Sequence[Bits], tolerance: float = 1) -> Attempt | None:
@@ -42,90 +34,43 @@ def attempt(plan: Plan, operands: Sequence[Bits], tolerance: float = 1) -> Attem
     It gives up, with None, where the share of the results that it doubts exceeds `tolerance`.
     """
     A, B, C, *scales = operands
-    rows = plan.a, [A.mT, *(scale.mT for scale in scales[:1])]
-    columns = plan.b, [B, *scales[1:]]
+    rows, columns = [A.mT, *(scale.mT for scale in scales[:1])], [B, *scales[1:]]
     paired, axes = C.shape[1:] == (1, 1), (0, 1, 2)
     if paired:  # dot products: the batch lies along the lanes
-        rows, columns = ((packing, [x.T for x in arrays]) for packing, arrays in (rows, columns))
-        axes = (2, 1, 0)
-    elif C.shape[2] < min(C.shape[1], GROUP):  # every rule is symmetric in a and b
-        rows, columns, axes = columns, rows, (0, 2, 1)
-    a, b = _pack(*rows, repeated=not paired), _pack(*columns, repeated=False)
-    if any(np.count_nonzero(x.marks) > tolerance * x.marks.size for x in (a, b)):
-        return None
-    C = C.transpose(axes)
-    start, any_doubt = _in_whole_groups(C), np.zeros(1, np.uint8)
-    D, marks = np.empty_like(start), np.empty(start.shape, np.uint8)
-    tiles = Tiles(step=plan.step, c=plan.c, nan=plan.nan, paired=paired)
-    _run(tiles, [], [*a, *b, start, D, marks, any_doubt])
-    D = D[:, :, : C.shape[2]].transpose(axes)
-    if not any_doubt[0]:
-        return Attempt(D, None)
-    doubts = marks.view(np.bool_)[:, :, : C.shape[2]].transpose(axes)
-    return Attempt(D, doubts) if np.count_nonzero(doubts) <= tolerance * D.size else None
-
-
-def _pack(packing: Packing, arrays: Sequence[Bits], *, repeated: bool) -> _Packed:
-    """Pack the codes of A's rows or B's columns, and any scales, each as (count, K, lines)."""
-    panels = Panels(packing, repeated and packing.exponents is not None)
-    count, length, lines = arrays[0].shape
-    groups = -(-lines // GROUP)
-    exponent_length = length if packing.exponents else 0
-    packed = _Packed(
-        _aligned((count, groups, length, GROUP), packing.element),
-        _aligned((count, groups, exponent_length, GROUP), panels.exponent),
-        np.zeros((count, groups, GROUP), np.uint8),
+        rows, columns, axes = [x.T for x in rows], [x.T for x in columns], (2, 1, 0)
+    elif C.shape[2] < min(C.shape[1], GROUP):  # every plan is symmetric in a and b
+        rows, columns, axes, plan = columns, rows, (0, 2, 1), plan.transposed
+    count, height, width = (C := C.transpose(axes)).shape
+    start = np.ascontiguousarray(pad_along(C, 2, width + -width % GROUP))
+    D, doubts, status = (
+        np.empty_like(start),
+        np.empty(start.shape, np.bool_),
+        np.zeros((1, 1, 1), np.int64),
     )
-    _run(panels, [arrays[0], arrays[-1]], packed)
-    return packed
+
+    streaming = height < GROUP and columns[0].strides[2] == columns[0].itemsize
+    depth = plan.step.length * max(1, (_STREAMS if streaming else DEEPEST) // plan.step.length)
+    lines = height + -height % GROUP
+    sizes = start.size // count * 8, lines * depth * 8, lines * depth * 4, lines, start.shape[2]
+    limit = int(tolerance * start.size) if tolerance < 1 else 1 << 62
+    _kernel(plan, paired)(
+        depth, limit, status, start, D, doubts, *map(_room, sizes), *rows, *columns
+    )
+
+    D = D[:, :, :width].transpose(axes)
+    if not status.item():
+        return Attempt(D, _NO_DOUBTS)
+    if status.item() == GAVE_UP:
+        return None
+    places = np.flatnonzero(doubts[:, :, :width].transpose(axes))
+    return Attempt(D, places) if places.size <= tolerance * D.size else None
 
 
-def _in_whole_groups(C: Bits) -> Bits:
-    count, rows, columns = C.shape
-    if columns % GROUP == 0:
-        return np.ascontiguousarray(C)
-    padded = np.zeros((count, rows, columns + -columns % GROUP), C.dtype)
-    padded[:, :, :columns] = C
-    return padded
-
-
-def _aligned(shape: tuple[int, ...], element: Element) -> NDArray[Any]:
-    """An empty array that starts on a cache line, so that no vector straddles two."""
-    size = element.bits // 8
-    room = np.empty(math.prod(shape) * size + _CACHE_LINE, np.uint8)
-    dtype = f"{'f' if element.fraction_bits else 'u'}{size}"
-    return np.ndarray(shape, dtype, room, -room.ctypes.data % _CACHE_LINE)
-
-
-def _run(
-    write: Callable[[Kernel], None],
-    strided: Sequence[NDArray[Any]],
-    contiguous: Sequence[NDArray[Any]],
-) -> None:
-    arrays = *strided, *contiguous
-    _compile(write, len(strided), tuple((x.dtype, x.ndim) for x in arrays))(*arrays)
+def _room(size: int) -> NDArray[Any]:
+    """So many bytes, after the kernel has moved their start to a cache line."""
+    return np.empty((1, 1, size + 64), np.uint8)
 
 
 @cache
-def _compile(
-    write: Callable[[Kernel], None], strided: int, arrays: tuple[tuple[np.dtype[Any], int], ...]
-) -> Callable[..., None]:
-    """The kernel that a frozen dataclass writes, for arrays of these dtypes and dimensions."""
-    # With the loosest types, one compilation serves every layout, read-only or not.
-    parameters = [
-        types.Array(from_dtype(dtype), ndim, "A" if place < strided else "C", readonly=True)
-        for place, (dtype, ndim) in enumerate(arrays)
-    ]
-    floats = {types.float32: FLOAT32, types.float64: FLOAT64}
-    elements = [floats.get(x.dtype) or Element(x.dtype.bitwidth) for x in parameters]
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = zip(parameters, cgutils.unpack_tuple(builder, arguments[0]), strict=True)
-        structures = [context.make_array(kind)(context, builder, value) for kind, value in values]
-        write(Kernel(builder, structures, elements))
-        return context.get_dummy_value()
-
-    def declare(typing_context: Any, *arguments: Any) -> Any:
-        return types.none(types.StarArgTuple.from_types(arguments)), emit
-
-    return compiled(intrinsic(declare), write, parameters)
+def _kernel(plan: Plan, paired: bool) -> Callable[..., None]:
+    return compiled(Tiles(plan, paired).kernel)

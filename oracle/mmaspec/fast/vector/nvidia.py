@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import add
 
+from mmaspec.backends.lanes import FLOAT32, FLOAT64, INT32, Lanes
 from mmaspec.fast.vector.alignment import Alignment, larger
-from mmaspec.fast.vector.lanes import FLOAT32, FLOAT64, INT32, Lanes
 from mmaspec.fast.vector.rounding import Narrowing, toward_zero
 from mmaspec.fast.vector.steps import Products, Step
 
@@ -34,7 +34,7 @@ class AlignedStep(Step):
         if len(positions) <= room:
             total += alignment.truncated_sum(products, positions, binade)
             if bound > _INT32_RANGE:  # a sum that has wrapped is still this large
-                unit = unit.unless(total.exceeds(2 * _INT32_RANGE - bound))
+                unit = unit.unless(abs(total).above_unsigned(2 * _INT32_RANGE - bound))
         else:
             wrapped = total.like(0)
             for first in range(0, len(positions), room):

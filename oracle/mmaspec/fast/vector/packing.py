@@ -1,17 +1,12 @@
-"""Operands as the kernels read them: values and exponents, 32 rows or columns side by side."""
+"""Operands as the kernels read them: values and exponents."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mmaspec.fast.vector.lanes import FLOAT32, INT8, INT16, INT32, Element, Lanes
-from mmaspec.fast.vector.memory import Kernel
-from mmaspec.formats import F32, F64, Format, Specials
-
-GROUP = 32
-"""How many rows of A, or columns of B, lie side by side."""
+from mmaspec.backends.lanes import FLOAT32, INT8, INT16, INT32, Element, Lanes
+from mmaspec.formats import BF16, F32, F64, TF32, Format, Specials
 
 _NATIVE = {F32: 32, F64: 64}
-_WIDTH = 16
 
 
 @dataclass(frozen=True)
@@ -86,6 +81,13 @@ class Packing:
         if _NATIVE.get(self.format) == self.element.bits and not (self.exponents or self.flush):
             value = bits.view(self.element)
             return value, value.exponent, self._too_small(value) & (bits << 1).differs(0)
+        if (
+            self.format in (BF16, TF32)
+            and self.element == FLOAT32
+            and self.exponents == BYTES
+            and not scale
+        ):
+            return self._top_of_f32(bits)
         sign, significand, exponent, doubt = decode(bits, self.format, self.element)
         if self.flush:
             subnormal = significand < 1
@@ -106,64 +108,26 @@ class Packing:
             exponent = zero.select(held.zero, exponent)
         return value.with_sign_of(sign.to(value.bits.element)), exponent, doubt | outside & ~zero
 
+    def _top_of_f32(self, bits: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+        """A short cut for codes that are f32's leading bits, with everyday exponents."""
+        format, magnitude = self.format, bits & self.format.all_ones
+        exponent = (magnitude >> format.fraction_bits + format.padding_bits) - format.bias
+        zero, outside = magnitude.equals(0), (exponent < BYTES.least) | (exponent > BYTES.most)
+        value = (bits & -(1 << format.padding_bits)).unsigned(INT32) << 32 - format.width
+        return value.view(FLOAT32), zero.select(BYTES.zero, exponent), outside & ~zero
+
     def _too_small(self, values: Lanes) -> Lanes:
         """It reads the floats as integers, which no mode of the host affects."""
         return values.exponent < (-self.element.bias if self.lowest is None else self.lowest)
 
 
-@dataclass(frozen=True)
-class Panels:
-    """A kernel that packs an operand.
-
-    It takes codes and scales, each (count, K or K/block, lines) with any strides. It fills values
-    and exponents, each (count, groups, K, GROUP), and marks the doubtful lines, (count, lines).
-    """
-
-    packing: Packing
-    repeated: bool
-    """Whether each exponent is repeated to fill 32 bits, which are quicker to broadcast."""
-
-    @property
-    def exponent(self) -> Element:
-        """The type of the exponents' array."""
-        held = self.packing.exponents
-        return held.element if held and not self.repeated else INT32
-
-    def __call__(self, kernel: Kernel) -> None:
-        """Write the kernel."""
-        packing, builder = self.packing, kernel.builder
-        count, groups, length, _ = kernel.shape(2)
-        with (
-            kernel.loop(count) as batch,
-            kernel.loop(groups) as group,
-            kernel.loop(length) as k,
-            kernel.loop(GROUP, _WIDTH) as lane,
-        ):
-            line, scale = builder.add(builder.mul(group, group.type(GROUP)), lane), None
-            if packing.scale_format:
-                block = builder.udiv(k, k.type(packing.scale_block))
-                scales = kernel.gather(1, (batch, block, line), _WIDTH)
-                scale = decode(scales, packing.scale_format, packing.element)
-            value, exponent, doubt = packing.unpack(
-                kernel.gather(0, (batch, k, line), _WIDTH), scale
-            )
-
-            values, exponents = (
-                memory.at(batch, groups, length, GROUP)
-                .at(group, length, GROUP)
-                .at(k, GROUP)
-                .at(lane)
-                for memory in (kernel.memory(2, _WIDTH), kernel.memory(3, _WIDTH))
-            )
-            values.store(value)
-            if packing.exponents:
-                exponents.store(self._stored(exponent, packing.exponents.element.bits))
-            with kernel.rarely(doubt):
-                marks = kernel.memory(4, _WIDTH).at(batch, groups, GROUP).at(line)
-                marks.store(marks.load() | doubt.to(INT8) & 1)
-
-    def _stored(self, exponent: Lanes, bits: int) -> Lanes:
-        if not self.repeated:
-            return exponent.to(self.exponent)
-        mask = (1 << bits) - 1
-        return (exponent & mask) * (0xFFFFFFFF // mask)
+def encode(values: Lanes, format: Format) -> Lanes:
+    """The bits of floats that a format holds exactly."""
+    element = values.element
+    if format.fraction_bits == element.fraction_bits:
+        return values.bits
+    exponent = values.exponent.maximum(format.min_exponent)
+    count = abs(values) * (1 - exponent).power_of_two(element) * 2.0 ** (format.fraction_bits - 1)
+    code = ((exponent - format.min_exponent) << format.fraction_bits) + count.to(exponent.element)
+    sign = (values.bits >> element.bits - 1) & format.sign_bit
+    return (code | sign).to(Element(format.storage_bits))

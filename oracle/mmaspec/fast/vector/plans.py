@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import gcd
 from typing import Any
 
 from mmaspec import arithmetic
 from mmaspec.arithmetic import Arithmetic, Rounding
+from mmaspec.arithmetic.parameters import Role, values_of
+from mmaspec.backends.lanes import FLOAT32, FLOAT64, Lanes
 from mmaspec.fast.vector.alignment import Alignment
 from mmaspec.fast.vector.floored import LOW_BITS, FlooredStep
 from mmaspec.fast.vector.ieee import CompensatedStep, ExactStep, FmaStep, PairwiseStep, ScalarStep
-from mmaspec.fast.vector.lanes import FLOAT32, FLOAT64
 from mmaspec.fast.vector.nvidia import AlignedStep, GroupedStep, WidenedStep
-from mmaspec.fast.vector.packing import BYTES, WORDS, Exponents, Packing
+from mmaspec.fast.vector.packing import BYTES, WORDS, Exponents, Packing, encode
 from mmaspec.fast.vector.rounding import Narrowing
 from mmaspec.fast.vector.steps import Step
 from mmaspec.formats import F16, F32, F64, UE8M0, Format
@@ -34,28 +36,57 @@ class Plan:
     c: Packing
     nan: int
     """The bits of a NaN result."""
+    ieee: bool = False
+    """Whether the host's own infinities and NaNs are the rule's, and so are no doubts."""
+
+    @cached_property
+    def transposed(self) -> "Plan":
+        """The plan for Bᵀ·Aᵀ."""
+        return replace(self, a=self.b, b=self.a)
+
+    def start(self, c: Lanes) -> Lanes:
+        """The total that c's bits stand for. A special c is set aside: finite products leave it."""
+        format = self.c.format
+        finite = c if self.ieee else ((c & format.all_ones) > format.largest).select(0, c)
+        value, _, doubt = self.c.unpack(finite)
+        return value.unless(doubt)
+
+    def finish(self, c: Lanes, total: Lanes, marked: Lanes) -> tuple[Lanes, Lanes]:
+        """D's bits, and where they are in doubt. `marked` is where an operand was doubtful."""
+        format, d = self.c.format, encode(total, self.c.format)
+        magnitude = (d if self.ieee else c) & format.all_ones
+        nan = magnitude > format.infinity
+        if self.ieee:
+            return nan.select(self.nan, d), marked
+        d = nan.select(self.nan, magnitude.equals(format.infinity).select(c, d))
+        return d, (marked | (total.exponent > format.max_exponent)) & ~nan
 
 
 def plans_for(rule: Arithmetic, k: int, *, host_flushes: bool) -> tuple[Plan, ...]:
-    """The plans for a rule that the integer kernels take. A later one is slower but doubts less."""
-    if rule.c_format != rule.d_format or rule.block_size > _LONGEST:
+    """A rule's plans, if it has any. A later one is slower but doubts less.
+
+    They are for these very classes: a rule that derives from one may compute something else.
+    """
+    kind = type(rule)
+    if rule.c_format != rule.d_format or rule.block_size > _LONGEST or any(rule.faults(k)):
         return ()
-    if isinstance(rule, arithmetic.FmaChain):
+    if kind is arithmetic.FmaChain:
         return tuple(_fma_chain(rule, k, host_flushes))
     operands = rule.a_format, rule.b_format
     exact_products = sum(format.fraction_bits + 1 for format in operands) <= _PRECISION
     if not exact_products or any(format.exponent_bits > F32.exponent_bits for format in operands):
         return ()
-    match rule:
-        case arithmetic.ScalarSum():
-            step = ScalarStep(length=rule.block_size, narrowing=_narrowing(rule.d_format))
-            return (_ieee_plan(rule, step, Packing(format=F16)),)
-        case arithmetic.PairwiseSum():
-            return tuple(_pairwise_sum(rule, k))
-        case arithmetic.ExactSum():
-            return tuple(_exact_sum(rule))
+    if kind is arithmetic.ScalarSum and operands == (F16, F16):
+        step = ScalarStep(length=rule.block_size, narrowing=_narrowing(rule.d_format))
+        return (_ieee_plan(rule, step, Packing(format=F16)),)
+    if kind is arithmetic.PairwiseSum:
+        return tuple(_pairwise_sum(rule, k))
+    if kind is arithmetic.ExactSum:
+        return tuple(_exact_sum(rule))
+    if kind not in _ALIGNING:
+        return ()
     narrow = all(BYTES.least <= low and high <= BYTES.most for low, high in _exponent_ranges(rule))
-    plans = (_ALIGNING[type(rule)](rule, held) for held in ([BYTES] if narrow else [BYTES, WORDS]))
+    plans = (_ALIGNING[kind](rule, held) for held in ([BYTES] if narrow else [BYTES, WORDS]))
     return tuple(plan for plan in plans if plan)
 
 
@@ -96,7 +127,7 @@ def _fma_chain(rule: Arithmetic, k: int, host_flushes: bool) -> Iterator[Plan]:
         if host_flushes:  # then every term must be a multiple of the smallest normal
             a = replace(a, lowest=format.min_exponent // 2 + format.fraction_bits)
             c = replace(c, lowest=format.min_exponent + format.fraction_bits)
-        yield Plan(FmaStep(length=gcd(k, 16)), a, a, c, format.quiet_nan)
+        yield Plan(FmaStep(length=gcd(k, 16)), a, a, c, format.quiet_nan, not host_flushes)
 
 
 def _exact_sum(rule: Arithmetic) -> Iterator[Plan]:
@@ -137,7 +168,7 @@ def _aligning_plan(
         for format in (rule.a_format, rule.b_format)
     )
     # Below the floor, a c needs no exponent of its own.
-    floored = alignment.lowest == getattr(getattr(rule, "half", rule), "exponent_floor", None)
+    floored = alignment.lowest in values_of(rule, Role.EXPONENT)
     lowest = _NORMAL + F32.fraction_bits
     c = Packing(format=rule.d_format, lowest=lowest if floored else max(lowest, alignment.lowest))
     return Plan(step, a, b, c, nan)
@@ -149,7 +180,7 @@ def _lift(format: Format, exponents: Exponents) -> int:
 
 def _alignment(rule: Any, exponents: Exponents, depth: int, headroom: int) -> Alignment | None:
     """Results have bits down to `depth` below the exponent, and terms `headroom` above it."""
-    floor = getattr(rule, "exponent_floor", _NORMAL)
+    floor = min(values_of(rule, Role.EXPONENT), default=_NORMAL)
     lowest = max(_NORMAL + 1 + depth, exponents.zero_product, floor)
     least = sum(max(low, exponents.least) for low, _ in _exponent_ranges(rule))
     lift = _lift(rule.a_format, exponents) + _lift(rule.b_format, exponents)
@@ -187,7 +218,7 @@ def _aligned_sum(rule: arithmetic.AlignedSum, exponents: Exponents) -> Plan | No
 
 def _widened_halves(rule: arithmetic.WidenedHalves, exponents: Exponents) -> Plan | None:
     half, d = _aligned_step(rule.half, exponents), rule.d_format
-    if half is None or d not in (F16, F32):
+    if half is None or type(rule.half) is not arithmetic.AlignedSum or d not in (F16, F32):
         return None
     step = WidenedStep(length=rule.block_size, half=half, narrowing=_narrowing(d))
     return _aligning_plan(rule, step, half.alignment, d.quiet_nan, widened_to=rule.half.a_format)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from mmaspec.backends.lanes import FLOAT32, INT32, Lanes
 from mmaspec.fast.vector.alignment import larger
-from mmaspec.fast.vector.lanes import FLOAT32, INT32, Lanes
 
 _PRECISION = FLOAT32.fraction_bits + 1
 

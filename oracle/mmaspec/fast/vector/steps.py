@@ -3,23 +3,26 @@
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, NamedTuple, Self
 
-from mmaspec.fast.vector.lanes import Element, Lanes
-from mmaspec.fast.vector.memory import Kernel, Memory
-from mmaspec.fast.vector.packing import GROUP
+from mmaspec.backends.lanes import Element, Lanes
+from mmaspec.fast.writing import Index, Kernel, Memory
+
+GROUP = 32
+"""How many rows of A, or columns of B, lie side by side."""
 
 
 class Sweep:
     """A loop over a tile's vectors. What is written inside its `with` runs for each of them."""
 
-    def __init__(self, kernel: Kernel, height: Any, width: int) -> None:
+    def __init__(self, kernel: Kernel, height: Lanes, width: int) -> None:
         self._kernel, self._height, self._width = kernel, height, width
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> Self:
         self._loops = ExitStack()
         self.row = self._loops.enter_context(self._kernel.loop(self._height))
         self.lane = self._loops.enter_context(self._kernel.loop(GROUP, self._width))
+        return self
 
     def __exit__(self, *exception: object) -> None:
         self._loops.close()
@@ -28,9 +31,9 @@ class Sweep:
         """Room for a value in each place of the tile."""
         return self._kernel.scratch(GROUP * GROUP, element, self._width)
 
-    def within(self, tile: Memory, columns: Any = GROUP) -> Memory:
+    def within(self, tile: Memory) -> Memory:
         """The current vector's place."""
-        return tile.at(self.row, columns).at(self.lane)
+        return tile.at(self.row * GROUP + self.lane)
 
     def restart(self, *carried: Lanes) -> list[Lanes]:
         """Finish the whole tile up to here before going on. Only the given lanes survive.
@@ -45,18 +48,33 @@ class Sweep:
         return [self.within(tile).load() for tile in tiles]
 
 
+class Panel(NamedTuple):
+    """GROUP lines of an operand, side by side along K."""
+
+    values: Memory
+    exponents: Memory
+
+    def at(self, offset: Index) -> "Panel":
+        """Further on."""
+        return Panel(self.values.at(offset), self.exponents.at(offset))
+
+
 @dataclass(frozen=True)
 class Products:
     """The products of one step, by their positions in it, for a sweep's current vector."""
 
     sweep: Sweep
-    values: tuple[Memory, Memory]
-    exponents: tuple[Memory, Memory]
+    rows: Panel
+    columns: Panel
     paired: bool
 
     def factors(self, position: int) -> tuple[Lanes, Lanes]:
         """The two values."""
-        return self.read(*(memory.at(position * GROUP) for memory in self.values))
+        return self._read(self.rows.values, self.columns.values, position)
+
+    def exponents(self, position: int) -> tuple[Lanes, Lanes]:
+        """The two exponents."""
+        return self._read(self.rows.exponents, self.columns.exponents, position)
 
     def value(self, position: int) -> Lanes:
         """The product, in the type of its factors."""
@@ -65,15 +83,15 @@ class Products:
 
     def exponent(self, position: int) -> Lanes:
         """The sum of the two exponents."""
-        a, b = self.read(*(memory.at(position * GROUP) for memory in self.exponents))
+        a, b = self.exponents(position)
         return a.call("sadd.sat", b)
 
-    def read(self, rows: Memory, columns: Memory) -> tuple[Lanes, Lanes]:
-        """What each lane's row and column hold in two groups."""
-        b = columns.at(self.sweep.lane).load()
+    def _read(self, rows: Memory, columns: Memory, position: int) -> tuple[Lanes, Lanes]:
+        b = columns.at(self.sweep.lane).at(position * GROUP).load()
         if self.paired:
-            return rows.at(self.sweep.lane).load(), b
-        return rows.at(self.sweep.row).broadcast(b.element), b
+            return rows.at(self.sweep.lane).at(position * GROUP).load(), b
+        copies = rows.at(self.sweep.row).at(position * GROUP).by(1).load()
+        return copies.spread(b.width * b.element.bits // rows.element.bits).view(b.element), b
 
 
 @dataclass(frozen=True, kw_only=True)

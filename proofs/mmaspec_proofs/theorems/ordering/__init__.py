@@ -5,8 +5,8 @@ from dataclasses import replace
 from mmaspec.arithmetic import AlignedSum, Arithmetic, FlooredSum, Operands
 from mmaspec.arithmetic.numbers import find_special
 from mmaspec.arithmetic.rounding import round_to_format
+from mmaspec.backends.smtlib import Theory
 from mmaspec_proofs.lemmas import Proof
-from mmaspec_proofs.smtlib import Theory
 from mmaspec_proofs.theorems.definitions import terms_of
 from mmaspec_proofs.theorems.ordering.endings import ending_keeps_order, in_units, units_keep_order
 from mmaspec_proofs.theorems.ordering.scalar_steps import order_scalar_steps

@@ -9,9 +9,9 @@ from mmaspec.arithmetic.integers import maximum, minimum, select
 from mmaspec.arithmetic.numbers import (
     Special,
 )
+from mmaspec.backends.smtlib import Theory
+from mmaspec.backends.symbolic import bounds
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
-from mmaspec_proofs.symbolic import bounds
 from mmaspec_proofs.theorems.definitions import rank
 from mmaspec_proofs.theorems.ordering.comparisons import codes_ordered, exceeds_by_at_most
 from mmaspec_proofs.theorems.stage_facts import (

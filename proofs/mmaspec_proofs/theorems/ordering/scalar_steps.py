@@ -16,10 +16,10 @@ from mmaspec.arithmetic.numbers import (
 )
 from mmaspec.arithmetic.pairwise_sum import flush_input, flush_result
 from mmaspec.arithmetic.rounding import round_to_format
+from mmaspec.backends.smtlib import Theory
+from mmaspec.backends.symbolic import bounds
 from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
-from mmaspec_proofs.symbolic import bounds
 from mmaspec_proofs.theorems.definitions import finite, implies, rank
 from mmaspec_proofs.theorems.ordering.comparisons import at_most, codes_ordered
 from mmaspec_proofs.theorems.stage_facts import (

@@ -15,11 +15,11 @@ from mmaspec.arithmetic.numbers import (
     largest_exponent,
     multiply,
 )
+from mmaspec.backends.smtlib import Theory
+from mmaspec.backends.symbolic import bounds
 from mmaspec.formats import Format
 from mmaspec_proofs.encoding import calls_of
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.smtlib import Theory
-from mmaspec_proofs.symbolic import bounds
 from mmaspec_proofs.theorems.definitions import finite, implies, rank, terms_of
 from mmaspec_proofs.theorems.ordering.comparisons import at_most, exceeds_by_at_most, up_and_down
 from mmaspec_proofs.theorems.stage_facts import (

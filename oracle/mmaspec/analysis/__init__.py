@@ -1,1 +1,0 @@
-"""Questions about results: why they are so, whose they are, and how accurate."""

@@ -1,0 +1,1 @@
+"""One dot product, stage by stage, and where two units part on it."""

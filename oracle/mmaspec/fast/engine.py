@@ -1,0 +1,36 @@
+"""Running a rule on arrays of bit patterns that have been checked already.
+
+K is padded to whole instructions of k products, and those are chained.
+"""
+
+from functools import partial
+
+from mmaspec.arithmetic import Arithmetic
+from mmaspec.arithmetic.chaining import padded_length
+from mmaspec.fast.chain import chain, stretch
+from mmaspec.fast.paths import paths_of
+from mmaspec.fast.pieces import Batch
+from mmaspec.fast.schedule import run_pieces
+from mmaspec.values.recode import Bits
+
+_SMALL = 1 << 13
+"""Up to this many multiply-adds, arranging the work would take longer than doing it."""
+
+
+def dot(rule: Arithmetic, k: int, a: Bits, b: Bits, c: Bits, *scales: Bits) -> Bits:
+    """Dot products: a and b are (count, K), c is (count,), and any scales (count, K/block)."""
+    scaled = [scales[0][:, None], scales[1][:, :, None]] if scales else []
+    return multiply(rule, k, a[:, None], b[:, :, None], c[:, None, None], *scaled)[:, 0, 0]
+
+
+def multiply(rule: Arithmetic, k: int, A: Bits, B: Bits, C: Bits, *scales: Bits) -> Bits:
+    """Products of (count, M, K), (count, K, N) and (count, M, N).
+
+    A scaled rule also takes scale_a, (count, M, K/block), and scale_b, (count, K/block, N).
+    """
+    paths, length = paths_of(rule, k), A.shape[2]
+    if C.size * length <= _SMALL:
+        a, b, *scaled = stretch(rule, [A, B, *scales], 0, padded_length(length, k))
+        return paths.multiply(a, b, C, *scaled)
+    batch = Batch(C.shape[:1], (A, B, C, *scales))
+    return run_pieces(partial(chain, rule, k), paths, batch, rule.d_format)

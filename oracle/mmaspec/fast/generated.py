@@ -1,0 +1,136 @@
+"""A rule's own kernel: the oracle is run on symbolic integers, and its graph is printed as LLVM.
+
+Each lane is one element of D. Nothing here knows any rule.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmaspec.arithmetic import Arithmetic
+from mmaspec.arithmetic.stages import intercept
+from mmaspec.backends.lanes import INT8, INT64, Element, Lanes
+from mmaspec.backends.llvm import write_graph
+from mmaspec.backends.symbolic import any_operands, in_order, width
+from mmaspec.fast.compiling import compiled
+from mmaspec.fast.writing import Array, Kernel
+from mmaspec.formats import Format
+from mmaspec.values.recode import Bits, bits_dtype
+
+_LANES = 8
+_MOST_WORDS = 20_000
+"""A graph whose nodes take more 64-bit words than this would compile for too long."""
+_MOST_PRODUCTS = 256
+_MOST_WIDE_WORDS = 32
+"""Nodes wider than a word are written out for each lane. With more of them, there is one lane."""
+
+
+def storage(format: Format) -> Element:
+    """The type of a format's codes in an array."""
+    return Element(format.storage_bits)
+
+
+def generated(rule: Arithmetic, k: int) -> "Generated":
+    """The kernel for instructions of k products.
+
+    It repeats a block, and so serves every k, unless the rule has a `dot` of its own.
+    """
+    repeats = type(rule).dot is Arithmetic.dot and rule.c_format == rule.d_format
+    return _shared(rule, math.lcm(rule.block_size, rule.scale_block or 1) if repeats else k)
+
+
+class Generated:
+    """The kernel that chains `length` products at a time. It is compiled at its first call."""
+
+    def __init__(self, rule: Arithmetic, length: int) -> None:
+        self._rule, self._length = rule, length
+
+    @cached_property
+    def _root(self) -> Any:
+        x = any_operands(self._rule, self._length)
+        with intercept(None):
+            return self._rule.dot(x.a, x.b, x.c, x.scale_a, x.scale_b)
+
+    @cached_property
+    def _words(self) -> list[int]:
+        return [-(-width(x) // 64) for x in in_order([self._root])]
+
+    @cached_property
+    def fits(self) -> bool:
+        """Whether the graph is small enough to compile."""
+        return self._length <= _MOST_PRODUCTS and sum(self._words) <= _MOST_WORDS
+
+    @cached_property
+    def vectorised(self) -> bool:
+        """Whether it works on several results at once."""
+        return self.fits and sum(size for size in self._words if size > 1) <= _MOST_WIDE_WORDS
+
+    def __call__(self, A: Bits, B: Bits, C: Bits, *scales: Bits) -> Bits:
+        """D, for operands as in `engine.multiply`, in whole steps."""
+        D = np.empty(C.shape, bits_dtype(self._rule.d_format))
+        self._run(D.size, 0, D, D, A, B, C, *scales)
+        return D
+
+    def redo(self, D: Bits, places: NDArray[np.int64], *operands: Bits) -> None:
+        """Compute only the elements of D that have these flat indices."""
+        self._run(places.size, 1, places[None, None], D, *operands)
+
+    @cached_property
+    def _run(self) -> Callable[..., None]:
+        kernel, rule = Kernel(), self._rule
+        lanes = _LANES if self.vectorised else 1
+        count, listed, places = kernel.number(), kernel.number(), kernel.array(INT64)
+        formats = {"d": rule.d_format, "a": rule.a_format, "b": rule.b_format, "c": rule.c_format}
+        if rule.scale_format:
+            formats |= {"scale_a": rule.scale_format, "scale_b": rule.scale_format}
+        arrays = {name: kernel.array(storage(format)) for name, format in formats.items()}
+        offsets = {name: kernel.scratch(lanes, INT64) for name in arrays}
+        index = kernel.scratch(1, INT64)
+
+        def read(name: str, k: Lanes, count: int) -> list[Lanes]:
+            array = arrays[name]
+            stride = array.strides[2 if name.endswith("a") else 1]
+            codes = kernel.scratch(count * lanes, array.data.element, lanes)
+            kernel.gather(array.data.at(k * stride, INT8), offsets[name], stride, count, codes)
+            return [codes.at(place * lanes).load() for place in range(count)]
+
+        with kernel.loop(count, lanes) as first:
+            with kernel.loop(lanes) as lane:  # past the end, the last element repeats
+                index.store((first + lane).minimum(count - 1))
+                with kernel.only_if(listed.differs(0)):
+                    index.store(places.data.at(index.load()).load())
+                for name, offset in _offsets(arrays, index.load()).items():
+                    offsets[name].at(lane).store(offset)
+            carried = Element(max(rule.c_format.storage_bits, rule.d_format.storage_bits))
+            total = kernel.scratch(lanes, carried, lanes)
+            with kernel.loop(lanes) as lane:
+                c = arrays["c"].data.at(offsets["c"].at(lane).load(), INT8).load()
+                total.at(lane).store(c.unsigned(carried))
+            with kernel.loop(arrays["a"].shape[2], self._length) as k:
+                inputs = {"c": total.load()}
+                for name in sorted(arrays.keys() - {"c", "d"}):
+                    block = rule.scale_block if name.startswith("scale") else 1
+                    codes = read(name, k // block, self._length // block)
+                    inputs |= {f"{name}{place}": code for place, code in enumerate(codes)}
+                total.store(write_graph(kernel, self._root, inputs, carried))
+            with kernel.loop(lanes) as lane:
+                d = arrays["d"].data.at(offsets["d"].at(lane).load(), INT8)
+                d.store(total.at(lane).by(1).load().unsigned(d.element))
+        return compiled(kernel)
+
+
+_shared = lru_cache(maxsize=1024)(Generated)
+
+
+def _offsets(arrays: dict[str, Array], index: Lanes) -> dict[str, Lanes]:
+    """Where an element of D lies, and where its row and its column start."""
+    _, rows, columns = arrays["d"].shape
+    batch, row, column = index // columns // rows, index // columns % rows, index % columns
+    return {
+        name: array.offset(batch, 0 if name[-1] == "b" else row, 0 if name[-1] == "a" else column)
+        for name, array in arrays.items()
+    }

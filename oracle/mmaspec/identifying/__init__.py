@@ -1,0 +1,1 @@
+"""Which unit gave these bits."""

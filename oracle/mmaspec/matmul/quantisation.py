@@ -1,0 +1,167 @@
+"""Quantising real values to the block-scaled types, and back.
+
+MXFP8, MXFP6 and MXFP4 follow the OCP Microscaling Formats specification, version 1.0. NVFP4
+follows the formulas in the documentation of NVIDIA's Transformer Engine.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmaspec.errors import InputError, InputTypeError, suggest
+from mmaspec.formats import E2M1, F32, F64, UE4M3, UE8M0, Format, Specials
+from mmaspec.units.defaults import SCALED_TYPES, OperandTypes
+from mmaspec.values.arrays import as_array, from_bits, round_to, to_bits, to_values
+from mmaspec.values.exact import value_of
+from mmaspec.values.recode import Bits, nearest_codes
+from mmaspec.values.tensors import like_inputs
+
+__all__ = ["dequantise", "nvfp4_tensor_scale", "quantise"]
+
+Values = NDArray[np.float64]
+
+
+def quantise(
+    values: Any, type: str, *, axis: int = -1, tensor_scale: float | None = None
+) -> tuple[Any, Any]:
+    """Quantise real values to a block-scaled type, and return (elements, scales).
+
+    The types are mxfp8 (e4m3), mxfp8_e5m2, mxfp6 (e2m3), mxfp6_e3m2, mxfp4 and nvfp4. Blocks run
+    along `axis`, which is K: -1 for A and -2 for B. The last block may be short.
+
+    Elements round to nearest even and saturate. A block that holds a NaN gets a NaN scale.
+    nvfp4 may have a `tensor_scale`, such as `nvfp4_tensor_scale` gives, which divides all values.
+    """
+    element, scale, block = _scaled_type(type)
+    divisor = _tensor_scale(tensor_scale, scale)
+    reals = real_values(values, "values")
+    elements, scales = quantise_bits(reals, element, scale, block, _axis(axis, reals.ndim), divisor)
+    return (
+        like_inputs(from_bits(elements, element), values),
+        like_inputs(from_bits(scales, scale), values),
+    )
+
+
+def dequantise(
+    elements: Any, scales: Any, type: str, *, axis: int = -1, tensor_scale: float | None = None
+) -> Any:
+    """The values that quantised elements and their scales stand for: exactly, as float64.
+
+    Both may be in their own dtypes or be bit patterns, and fp4 may be torch's packed dtype.
+    """
+    element, scale, block = _scaled_type(type)
+    factor = _tensor_scale(tensor_scale, scale)
+    axis = _axis(axis, elements.ndim if hasattr(elements, "ndim") else np.ndim(elements))
+    codes = to_bits(elements, element, "elements", axis)
+    scale_codes = to_bits(scales, scale, "scales")
+    expected = list(codes.shape)
+    expected[axis] = -(-expected[axis] // block)
+    if list(scale_codes.shape) != expected:
+        raise InputError(
+            f"scales must have shape {tuple(expected)}, one for every {block} elements along "
+            f"axis {axis} of {codes.shape}, not {scale_codes.shape}"
+        )
+    factors = spread(to_values(scale_codes, scale), block, axis, codes.shape[axis])
+    with np.errstate(invalid="ignore"):
+        return like_inputs(to_values(codes, element) * factors * factor, elements, scales)
+
+
+def nvfp4_tensor_scale(values: Any) -> float:
+    """NVFP4's per-tensor scale: the largest finite magnitude over 448 × 6, rounded to f32.
+
+    It is 1 where that would be zero.
+    """
+    magnitudes = np.abs(real_values(values, "values"))
+    peak = magnitudes.max(initial=0, where=np.isfinite(magnitudes))
+    scale = nearest_codes(peak / (largest_value(UE4M3) * largest_value(E2M1)), F32)
+    return float(to_values(scale, F32)) or 1.0
+
+
+def quantise_bits(
+    values: Values, element: Format, scale: Format, block: int, axis: int, tensor_scale: float
+) -> tuple[Bits, Bits]:
+    """The bit patterns of the elements and of their scales."""
+    length = values.shape[axis]
+    with np.errstate(all="ignore"):
+        peaks = np.maximum.reduceat(np.abs(values), np.arange(0, length, block), axis)
+        if scale == UE8M0:
+            wanted = _power_of_two_scales(peaks, element)
+        else:
+            wanted = peaks / (largest_value(element) * tensor_scale)
+        scales = nearest_codes(wanted, scale)
+        divisors = spread(to_values(scales, scale), block, axis, length) * tensor_scale
+        quotients = np.where(divisors == 0, np.copysign(0.0, values), values / divisors)
+    quotients[np.isnan(quotients)] = 0 if element.specials is Specials.NONE else np.nan
+    return nearest_codes(quotients, element), scales
+
+
+def _power_of_two_scales(peaks: Values, element: Format) -> Values:
+    """The scales that bring each block's largest magnitude into the element's top binade."""
+    top = 2.0**element.max_exponent
+    clipped = np.clip(peaks, top * 2.0**UE8M0.min_exponent, top * 2.0**UE8M0.max_exponent)
+    return np.where(np.isnan(peaks), np.nan, np.ldexp(0.5, np.frexp(clipped)[1]) / top)
+
+
+def spread(scales: NDArray[Any], block: int, axis: int, length: int) -> NDArray[Any]:
+    """Each block's scale, once for each of its elements."""
+    return np.take(scales, np.arange(length) // block, axis)
+
+
+def largest_value(format: Format) -> float:
+    """The largest finite number of a format."""
+    return float(value_of(format.largest, format))
+
+
+def real_values(values: Any, name: str, k_axis: int = -1) -> Values:
+    """Floats or signed integers as float64. It may share the caller's memory: never write."""
+    array = as_array(values, name, k_axis)
+    if array.dtype.kind == "u" or array.dtype.type is np.void:
+        raise InputTypeError(
+            f"{name} holds {array.dtype}, which could be the bit patterns of any format: "
+            "give real values, as floats"
+        )
+    doubles: Values = array if array.dtype == np.float64 else round_to(array, F64)
+    return doubles
+
+
+def type_name(types: OperandTypes) -> str:
+    """A short name for operand types: nvfp4, say, where they are a block-scaled type's."""
+    own = types.a, types.scale, types.scale_block
+    names = (name for name, known in SCALED_TYPES.items() if known == own and types.a == types.b)
+    return next(names, str(types))
+
+
+def _scaled_type(type: str) -> tuple[Format, Format, int]:
+    name = str(type).strip().lower().replace("-", "_")
+    if name not in SCALED_TYPES:
+        raise InputError(
+            f"{type!r} is not a block-scaled type. {suggest(name, SCALED_TYPES)} "
+            "To round without scales, use mmaspec.round_to"
+        )
+    return SCALED_TYPES[name]
+
+
+def _axis(axis: int, dimensions: int) -> int:
+    """The axis, counted from the end."""
+    try:
+        index = operator.index(axis)
+    except TypeError:
+        raise InputTypeError(f"axis must be an integer, not {axis!r}") from None
+    if not -dimensions <= index < dimensions:
+        raise InputError(f"an array of {dimensions} dimensions has no axis {axis} for its blocks")
+    return index % dimensions - dimensions
+
+
+def _tensor_scale(given: float | None, scale: Format) -> float:
+    if given is None:
+        return 1.0
+    if scale != UE4M3:
+        raise InputError("only nvfp4 has a tensor_scale")
+    if isinstance(given, bool | str):
+        raise InputTypeError("tensor_scale is a number: see mmaspec.nvfp4_tensor_scale")
+    single = to_values(nearest_codes(real_values(given, "tensor_scale"), F32), F32)
+    if single.size != 1 or not 0 < single.item() < largest_value(F32):
+        raise InputError(f"tensor_scale must be one positive number in f32's range, not {given}")
+    return float(single.item())

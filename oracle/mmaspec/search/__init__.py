@@ -1,0 +1,1 @@
+"""Sampling inputs, and finding ones that tell units apart, without a solver."""

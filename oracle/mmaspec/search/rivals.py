@@ -1,0 +1,31 @@
+"""Choosing the instructions that stand for units which are to face one input."""
+
+from collections.abc import Sequence
+
+from mmaspec.units.catalog import ArchLike, as_unit
+from mmaspec.units.defaults import choose_instruction, operand_types, types_of
+from mmaspec.units.instruction import Instruction
+
+
+def choose_rivals(
+    units: Sequence[ArchLike],
+    type: str | None,
+    accumulator: str | None,
+    like: Instruction | None = None,
+) -> list[Instruction]:
+    """An instruction for each unit. Among several, AMD's fp8 formats stand in for NVIDIA's.
+
+    Types that are not given are the first instruction's or custom unit's, else those of `like`,
+    else f16 and f32.
+    """
+    given = [as_unit(unit) for unit in units]
+    model = next(filter(None, given), like)
+    asked = None if type is None else operand_types(type, either_fp8=len(units) > 1)
+    types = asked or operand_types(types_of(model) if model else "f16", either_fp8=True)
+    result = accumulator or (model.d_format if model else None)
+    return [
+        choose_instruction(op, None, asked, accumulator=accumulator)
+        if op
+        else choose_instruction(name, None, types, accumulator=result)
+        for name, op in zip(units, given, strict=True)
+    ]

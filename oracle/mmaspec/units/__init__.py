@@ -1,0 +1,1 @@
+"""Instructions: the catalogue of built-in ones, their names and defaults, and custom units."""

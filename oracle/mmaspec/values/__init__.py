@@ -1,0 +1,1 @@
+"""Arrays, text and exact values, to and from bit patterns."""

@@ -1,0 +1,176 @@
+"""From users' arrays to bit patterns and back: exactly, or with a clear error."""
+
+import sys
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmaspec.errors import InputError, InputTypeError
+from mmaspec.formats import F64, Format, Specials, format_named
+from mmaspec.values.dtypes import dtype_of, format_of, has_own_dtype, is_own_dtype
+from mmaspec.values.recode import Bits, bits_dtype, recode
+from mmaspec.values.tensors import is_tensor, like_inputs, tensor_to_array
+
+
+def as_array(value: Any, name: str, k_axis: int = -1) -> NDArray[Any]:
+    """A NumPy array in the host's byte order. It may share the caller's memory: never write."""
+    if is_tensor(value):
+        return tensor_to_array(value, name, k_axis)
+    if (
+        "numpy.ma" in sys.modules
+        and isinstance(value, np.ma.MaskedArray)
+        and np.ma.is_masked(value)
+    ):
+        raise InputTypeError(f"{name} has masked elements: fill them first")
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise InputError(f"{name} is not a rectangular array: {error}") from None
+    except (TypeError, RuntimeError) as error:
+        raise InputTypeError(f"{name} must be one array or one tensor: {error}") from None
+    if isinstance(value, list | tuple) and array.dtype == np.float64 and _has_huge(array):
+        return np.asarray(value, object)  # Among floats, NumPy has rounded any huge integer.
+    if array.dtype.isnative or array.dtype.names is not None:
+        return array
+    return array.byteswap().view(array.dtype.newbyteorder("="))
+
+
+def _has_huge(array: NDArray[Any]) -> bool:
+    """Whether any finite magnitude lies where float64 no longer holds every integer."""
+    magnitudes = abs(array.astype(np.float64, copy=False))
+    return bool(((magnitudes >= 2.0**53) & (magnitudes < np.inf)).any())
+
+
+def to_bits(value: Any, format: Format, name: str, k_axis: int = -1) -> Bits:
+    """An operand's bit patterns. They may share the caller's memory: never write to them.
+
+    `k_axis` is the axis along which torch's packed fp4 holds two values to a byte.
+    """
+    array, unsigned = as_array(value, name, k_axis), bits_dtype(format)
+    raw_bytes = array.dtype.type is np.void and array.dtype.names is None
+    own = is_own_dtype(array.dtype, format)
+    if own or array.dtype == unsigned or (raw_bytes and array.itemsize == unsigned.itemsize):
+        return _checked_patterns(array.view(unsigned), format, name)
+    if raw_bytes:
+        raise InputTypeError(
+            f"{name} was saved as raw {array.itemsize}-byte items, but {format} takes "
+            f"{unsigned.itemsize}: give the type that it was saved from"
+        )
+    if _holds_integers(array):
+        if array.any():
+            raise InputTypeError(
+                f"{name} holds {array.dtype} integers, which could be values or bit patterns. "
+                f"For values pass floats, as in np.asarray({name}, dtype=float); for {format} "
+                f"bit patterns pass {unsigned}, as in np.asarray({name}, dtype=np.{unsigned})"
+            )
+        array = np.zeros(array.shape, np.float16)
+    source, patterns, held = _float_patterns(array, format, name)
+    bits, exact = recode(patterns, source, format)
+    exact &= held
+    if not exact.all():
+        index = _first(~exact)
+        shown = float(to_values(patterns[index], source)) if held is True else array[index]
+        argument = name if name.isidentifier() else "..."
+        raise InputError(
+            f"{_element(name, index)} = {shown!s} is not exactly representable in {format}. "
+            f"To round, pass mmaspec.round_to({argument}, '{format}'), or --round to a command"
+        )
+    return bits
+
+
+def _checked_patterns(bits: Bits, format: Format, name: str) -> Bits:
+    if format.width < format.storage_bits and bits.size and bits.max() >> format.width:
+        index = _first(bits >> format.width != 0)
+        raise InputError(
+            f"{_element(name, index)} = {bits[index]:#x} is not a {format} bit pattern: "
+            f"its code goes in the low {format.width} bits, one value to an element"
+        )
+    return bits
+
+
+def _holds_integers(array: NDArray[Any]) -> bool:
+    if array.dtype == object:
+        return all(isinstance(item, Integral) for item in array.flat)
+    return array.dtype.kind in "iub" or array.dtype.name.startswith(("int", "uint"))
+
+
+def _float_patterns(array: NDArray[Any], target: Format, name: str) -> tuple[Format, Bits, Any]:
+    """The format and the bit patterns of real numbers, and where those hold them exactly.
+
+    What f64 can't hold is rounded to odd, so that rounding on to the target is one rounding.
+    """
+    if source := format_of(array.dtype):
+        return source, array.view(bits_dtype(source)), True
+    real_objects = array.dtype == object and all(isinstance(item, Real) for item in array.flat)
+    if not (real_objects or array.dtype.name.startswith("float")):
+        raise InputTypeError(f"{name} must hold real numbers, not {array.dtype}")
+    with np.errstate(all="ignore"):
+        try:
+            doubles = array.astype(np.float64)
+        except OverflowError:
+            raise InputError(f"{name} holds a number beyond the range of f64") from None
+        exact = np.asarray((doubles == array) | np.isnan(doubles))
+        step = np.where((array > doubles) != np.signbit(doubles), 1, -1)
+    patterns = doubles.view(np.int64)
+    if target.fraction_bits + 2 <= F64.fraction_bits:
+        patterns += step * (~exact & (patterns & 1 == 0))
+    return F64, patterns.view(np.uint64), exact
+
+
+def _first(mask: NDArray[np.bool_]) -> tuple[int, ...]:
+    return tuple(int(i) for i in np.unravel_index(np.argmax(mask), np.shape(mask)))
+
+
+def _element(name: str, index: tuple[int, ...]) -> str:
+    return f"{name}[{', '.join(map(str, index))}]" if index else name
+
+
+def from_bits(bits: Bits, format: Format) -> NDArray[Any]:
+    """Bit patterns as an array of the format's floating-point dtype."""
+    dtype = dtype_of(format)
+    if not has_own_dtype(format):
+        bits = recode(bits, format, format_named(dtype))[0]
+    return bits.view(dtype)
+
+
+def to_values(bits: Any, format: Format) -> NDArray[np.float64]:
+    """The values of bit patterns, exactly, as float64."""
+    return recode(np.asarray(bits, bits_dtype(format)), format, F64)[0].view(np.float64)
+
+
+def round_to(values: Any, format: str | Format, *, saturate: bool = False) -> Any:
+    """Round values to a format, to nearest even, and return them in its dtype.
+
+    Integers are taken as values. A magnitude beyond the format's range becomes infinite, or NaN
+    where it has no infinity. With `saturate`, or where it has neither, it becomes the largest.
+    """
+    target, array = format_named(format), as_array(values, "values")
+    if _holds_integers(array):
+        array = array.astype(object if array.dtype == object or _has_huge(array) else np.float64)
+    source, patterns, _ = _float_patterns(array, target, "values")
+    bits, exact = recode(patterns, source, target, saturate=saturate)
+    if (target.specials is Specials.NONE or not target.signed) and not exact.all():
+        _check_has_codes(patterns, source, target)
+    return like_inputs(from_bits(bits, target), values)
+
+
+def _check_has_codes(patterns: Bits, source: Format, target: Format) -> None:
+    """Refuse a NaN where the target has none, and a negative number where it has no sign."""
+    numbers = from_bits(patterns, source)
+    with np.errstate(invalid="ignore"):
+        nan = np.isnan(numbers)
+    impossible = nan if target.signed else ~nan & (patterns > source.sign_bit) & source.signed
+    if impossible.any():
+        index = _first(impossible)
+        raise InputError(f"{_element('values', index)} = {numbers[index]} has no {target} code")
+
+
+def pad_along(array: NDArray[Any], axis: int, length: int, fill: int = 0) -> NDArray[Any]:
+    """An array with that many elements along an axis. The added ones come last."""
+    if array.shape[axis] == length:
+        return array
+    shape = list(array.shape)
+    shape[axis] = length - shape[axis]
+    return np.concatenate([array, np.full(shape, fill, array.dtype)], axis)

@@ -1,0 +1,45 @@
+"""The dtype of each format. ml_dtypes, which is slow to import, loads only when one needs it."""
+
+import importlib
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from mmaspec.formats import E4M3, F32, TF32, UE4M3, Format, format_named
+
+_DTYPES = (
+    "float64 float32 float16 bfloat16 float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz "
+    "float6_e3m2fn float6_e2m3fn float4_e2m1fn float8_e8m0fnu"
+)
+_FORMATS = {name: format_named(name) for name in _DTYPES.split()}
+_FORMATS["float8_e3m4"] = format_named("e3m4")
+_NAMES = {format: name for name, format in _FORMATS.items()}
+_NAMES |= {TF32: _NAMES[F32], UE4M3: _NAMES[E4M3]}
+
+
+@cache
+def dtype_named(name: str) -> np.dtype[Any]:
+    """The dtype that NumPy or ml_dtypes calls so."""
+    return np.dtype(getattr(np, name, None) or getattr(importlib.import_module("ml_dtypes"), name))
+
+
+def has_own_dtype(format: Format) -> bool:
+    """Whether some dtype holds the format's bit patterns as they are."""
+    return format in _NAMES
+
+
+def is_own_dtype(dtype: np.dtype[Any], format: Format) -> bool:
+    """Whether this is that dtype."""
+    return dtype.isnative and dtype.type.__name__ == _NAMES.get(format)
+
+
+def dtype_of(format: Format) -> np.dtype[Any]:
+    """A format's own dtype; for a custom format that has none, float32 or float64."""
+    fits_f32 = format.exponent_bits <= 8 and format.fraction_bits <= 23
+    return dtype_named(_NAMES.get(format, "float32" if fits_f32 else "float64"))
+
+
+def format_of(dtype: np.dtype[Any]) -> Format | None:
+    """The format of a floating-point dtype."""
+    return _FORMATS.get(dtype.type.__name__) if dtype.isnative else None

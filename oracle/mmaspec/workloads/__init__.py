@@ -1,0 +1,1 @@
+"""Whole products: how accurate they are, and whether they suit a unit."""

@@ -1,0 +1,35 @@
+"""Random matrices from a distribution that is stated in a few words."""
+
+import math
+
+import numpy as np
+
+from mmaspec.errors import InputError, suggest
+from mmaspec.matmul.quantisation import Values
+from mmaspec.workloads.shapes import Shape, show_shape
+
+_DEFAULTS = {"normal": (0.0, 1.0), "uniform": (0.0, 1.0), "lognormal": (0.0, 1.0)}
+_USAGE = "normal:MEAN,DEVIATION, uniform:LOW,HIGH or lognormal:MEAN,DEVIATION"
+
+
+def draw_matrices(
+    distribution: str, shape: Shape, generator: np.random.Generator
+) -> tuple[Values, Values]:
+    """A and B, with independent elements."""
+    name, colon, text = str(distribution).strip().lower().partition(":")
+    if name not in _DEFAULTS:
+        raise InputError(f"a distribution is {_USAGE}, not {name!r}. {suggest(name, _DEFAULTS)}")
+    try:
+        first, second = map(float, text.split(",")) if colon else _DEFAULTS[name]
+    except ValueError:
+        raise InputError(f"a distribution is {_USAGE}, not {distribution!r}") from None
+    if not (math.isfinite(second - first) and second >= (first if name == "uniform" else 0)):
+        raise InputError(
+            f"{distribution}: both numbers must be finite, with no negative deviation, "
+            "and HIGH no lower than LOW"
+        )
+    draw, (m, n, k) = getattr(generator, name), shape
+    try:
+        return draw(first, second, (m, k)), draw(first, second, (k, n))
+    except (MemoryError, ValueError):
+        raise InputError(f"matrices of {show_shape(shape)} don't fit in memory") from None

@@ -1,0 +1,217 @@
+"""`accuracy`: a product's error across architectures and types."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmaspec.errors import InputError
+from mmaspec.formats import F16, format_named
+from mmaspec.matmul.order import positive_integer
+from mmaspec.matmul.quantisation import Values, real_values
+from mmaspec.units.catalog import ArchLike, architecture, architecture_names, as_unit
+from mmaspec.units.defaults import OperandTypes, choose_instruction, operand_types, types_of
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.arrays import as_array
+from mmaspec.values.dtypes import format_of
+from mmaspec.workloads.distributions import draw_matrices
+from mmaspec.workloads.error_plot import check_plot, plot_errors
+from mmaspec.workloads.exact_matrix import ExactMatrix
+from mmaspec.workloads.measurement import AccuracyRow, Errors, Reference, flushing_warnings, measure
+from mmaspec.workloads.operand_rounding import Operand, round_operand, rounding_warnings
+from mmaspec.workloads.shapes import Shape, read_shape
+
+__all__ = ["Accuracy", "AccuracyRow", "Errors", "accuracy"]
+
+DEFAULT_SHAPE = (32, 32, 4096)
+DEFAULT_SAMPLE = 256
+_SHORTEST_SWEPT = 32
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """What `accuracy` measured."""
+
+    shape: Shape
+    """M, N and K."""
+    measured: tuple[int, int]
+    """How many of the product's rows and columns the figures cover."""
+    rows: tuple[AccuracyRow, ...]
+    """One for each instruction, at the full K; with `sweep`, at shorter ones too."""
+    skipped: tuple[str, ...]
+    """Why an architecture, type or instruction that was asked for by name lacks a row."""
+
+
+def accuracy(
+    A: Any = None,
+    B: Any = None,
+    C: Any = None,
+    *,
+    arch: ArchLike | Iterable[ArchLike] | None = None,
+    type: str | Iterable[str] | None = None,
+    instruction: str | Iterable[str] | None = None,
+    accumulator: str | None = None,
+    split_k: int = 1,
+    promote_every: int | None = None,
+    distribution: str | None = None,
+    shape: str | Sequence[int] | None = None,
+    seed: int = 0,
+    sample: int = DEFAULT_SAMPLE,
+    sweep: bool = False,
+    plot: str | PathLike[str] | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Accuracy:
+    """Measure the error of A·B + C against the exact product, for each architecture and type.
+
+    :param A: Real values, (M, K). Without A and B, both are drawn from the distribution.
+    :param B: Real values, (K, N).
+    :param C: Real values that broadcast to (M, N), from which the sums start. Default: 0.
+    :param arch: One or several. Default: all that have the type.
+    :param type: One or several, which A and B are rounded or quantised to. Default: their dtypes,
+        if those are narrower than f32; else f16.
+    :param instruction: One or several, in place of the default ones.
+    :param accumulator: As for `gemm`, and so are `split_k` and `promote_every`.
+    :param distribution: "normal:MEAN,DEVIATION", "uniform:LOW,HIGH" or
+        "lognormal:MEAN,DEVIATION". The numbers default to 0 and 1, and the whole to "normal".
+    :param shape: The distribution's M, N and K. Default: (32, 32, 4096).
+    :param seed: For the distribution and the sample.
+    :param sample: Measure at most this many rows and this many columns, chosen at random.
+    :param sweep: Also measure the first 32, 64, 128 ... elements of K.
+    :param plot: Write error against K to this .png, .svg or .pdf file.
+    :param progress: Called now and then with the work done and its total.
+    """
+    if plot is not None:
+        check_plot(plot)
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed must be an integer from 0 up, not {seed!r}")
+    generator, limit = np.random.default_rng(seed), positive_integer("sample", sample)
+    ops, skipped = _instructions(arch, type, instruction, accumulator, _own_types(A, B))
+    sizes = None
+    if A is None and B is None and C is None:
+        sizes = DEFAULT_SHAPE if shape is None else read_shape(shape)
+        drawn = min(sizes[0], limit), min(sizes[1], limit), sizes[2]
+        A, B = draw_matrices("normal" if distribution is None else distribution, drawn, generator)
+    elif A is None or B is None or distribution is not None or shape is not None:
+        raise InputError("give both A and B, or else a distribution and a shape")
+    a, b, c = _matrices(A, B, C)
+    length = a.shape[1]
+    order = {"split_k": positive_integer("split_k", split_k), "promote_every": promote_every}
+
+    lengths = _swept(length) if sweep or plot is not None else [length]
+    study = _Study(a, b, c, *(_choose(len(side), limit, generator) for side in (a, b)))
+    points: list[AccuracyRow] = []
+    for op, part in product(ops, lengths):
+        points.append(study.measure(op, part, order))
+        if progress:
+            progress(sum(point.k for point in points), len(ops) * sum(lengths))
+    if plot is not None:
+        plot_errors(points, plot)
+    rows = tuple(point for point in points if sweep or point.k == length)
+    measured = len(study.rows), len(study.columns)
+    return Accuracy(sizes or (len(a), len(b), length), measured, rows, tuple(skipped))
+
+
+class _Study:
+    """A, Bᵀ and C, with what several measurements share. Warnings cover all of A and B."""
+
+    def __init__(
+        self, a: Values, b: Values, c: Values, rows: NDArray[Any], columns: NDArray[Any]
+    ) -> None:
+        self.a, self.b, self.rows, self.columns = a, b, rows, columns
+        self.c = c[np.ix_(rows, columns)]
+        self._references: dict[int, Reference] = {}
+        self._rounded: dict[OperandTypes, tuple[Operand, Operand, list[str]]] = {}
+
+    def measure(self, op: Instruction, length: int, order: dict[str, Any]) -> AccuracyRow:
+        a, b, warnings = self._operands(op)
+        parts = a.part(self.rows, length), b.part(self.columns, length)
+        point = measure(op, *parts, self.c, self._reference(length), **order)
+        if length < self.a.shape[1]:
+            return point
+        return replace(point, warnings=(*warnings, *flushing_warnings(op, a, b), *point.warnings))
+
+    def _reference(self, length: int) -> Reference:
+        if length not in self._references:
+            a, b = self.a[self.rows, :length], self.b[self.columns, :length]
+            self._references[length] = Reference(
+                ExactMatrix.product(a, b.T) + ExactMatrix.of(self.c)
+            )
+        return self._references[length]
+
+    def _operands(self, op: Instruction) -> tuple[Operand, Operand, list[str]]:
+        if (types := types_of(op)) not in self._rounded:
+            a, b = round_operand(self.a, types.a, op), round_operand(self.b, types.b, op)
+            warnings = [*rounding_warnings("A", self.a, a), *rounding_warnings("B", self.b, b)]
+            self._rounded[types] = a, b, warnings
+        return self._rounded[types]
+
+
+def _swept(length: int) -> list[int]:
+    powers = (_SHORTEST_SWEPT << step for step in range(length.bit_length()))
+    return [*(power for power in powers if power < length), length]
+
+
+def _choose(count: int, limit: int, generator: np.random.Generator) -> NDArray[Any]:
+    return np.arange(count) if count <= limit else generator.choice(count, limit, replace=False)
+
+
+def _matrices(A: Any, B: Any, C: Any) -> tuple[Values, Values, Values]:
+    """A, Bᵀ and C."""
+    a, b = real_values(A, "A"), real_values(B, "B", k_axis=-2)
+    if a.ndim != 2 or b.ndim != 2 or a.shape[1] != len(b) or not (a.size and b.size):
+        raise InputError(
+            f"A is (M, K) and B is (K, N), none of them 0, not {a.shape} and {b.shape}"
+        )
+    given, shape = real_values(0.0 if C is None else C, "C"), (len(a), b.shape[1])
+    try:
+        c = np.broadcast_to(given, shape)
+    except ValueError:
+        raise InputError(f"C must broadcast to {shape}, and has shape {given.shape}") from None
+    for name, values in ("A", a), ("B", b), ("C", np.atleast_2d(given)):
+        if not np.isfinite(values).all():
+            row, column = np.argwhere(~np.isfinite(values))[0]
+            raise InputError(
+                f"{name}[{row}, {column}] = {values[row, column]}, so there is no exact product"
+            )
+    return a, b.T, c
+
+
+def _own_types(A: Any, B: Any) -> OperandTypes:
+    if A is not None and B is not None:
+        a, b = format_of(as_array(A, "A").dtype), format_of(as_array(B, "B").dtype)
+        if a and b and max(a.width, b.width) <= F16.width:
+            return OperandTypes(a, b)
+    return OperandTypes(F16, F16)
+
+
+def _several(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _instructions(
+    arch: Any, type: Any, instruction: Any, accumulator: str | None, own: OperandTypes
+) -> tuple[list[Instruction], list[str]]:
+    """The instruction for each combination, and the reasons why others have none."""
+    archs = [as_unit(x) or architecture(x).name for x in _several(arch) or architecture_names()]
+    types: list[OperandTypes | None] = [operand_types(name) for name in _several(type)]
+    wanted = None if accumulator is None else format_named(accumulator)
+    ops, skipped = [], []
+    for kind, name in product(types or [None], _several(instruction) or [None]):
+        reasons = []
+        for one in archs:
+            chosen = own if kind is None and name is None and isinstance(one, str) else kind
+            try:
+                ops.append(choose_instruction(one, name, chosen, accumulator=wanted))
+            except InputError as absent:
+                reasons.append(str(absent))
+        if _several(arch) or len(reasons) == len(archs):
+            skipped += reasons
+    if not ops:
+        raise InputError("\n".join(dict.fromkeys(skipped)))
+    return list(dict.fromkeys(ops)), list(dict.fromkeys(skipped))

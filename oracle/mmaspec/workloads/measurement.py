@@ -1,0 +1,160 @@
+"""One instruction's error on one pair of matrices."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mmaspec.formats import F16
+from mmaspec.matmul import gemm
+from mmaspec.matmul.order import Order, read_order
+from mmaspec.matmul.quantisation import Values, largest_value, real_values, type_name
+from mmaspec.units.defaults import types_of
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.arrays import round_to
+from mmaspec.workloads.exact_matrix import ExactMatrix
+from mmaspec.workloads.operand_rounding import Operand
+from mmaspec.workloads.product_bound import product_bound
+
+_USUAL_PROMOTION = 128
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Computed minus exact, over the root mean square of the exact product."""
+
+    rms: float
+    bias: float
+    """The mean, with its sign."""
+    worst: float
+    """The largest magnitude."""
+
+
+@dataclass(frozen=True)
+class AccuracyRow:
+    """The error of one instruction at one K. After an overflow, the figures are not finite."""
+
+    arch: str
+    instruction: str
+    type: str
+    k: int
+    total: Errors
+    """The result against the exact product of the real matrices."""
+    input: Errors
+    """The exact product of the rounded operands against that of the real matrices."""
+    accumulation: Errors
+    """The result against the exact product of the rounded operands."""
+    bound: float | None
+    """What `accumulation.worst` can't exceed, on the same scale. None where there is no bound."""
+    warnings: tuple[str, ...]
+
+
+_OVERFLOWED = Errors(math.inf, math.nan, math.inf)
+
+
+class Reference:
+    """The exact product of the real matrices, which sets the scale of every error."""
+
+    def __init__(self, exact: ExactMatrix) -> None:
+        self.exact = exact
+        values, self._exponent = exact.approximate()
+        self._rms = _rms(values)
+        if not self._rms:  # Then errors are absolute.
+            self._rms, self._exponent = 1.0, 0
+
+    def relative(self, value: float, exponent: int = 0) -> float:
+        """value · 2**exponent, on this scale."""
+        fraction, own = math.frexp(value)
+        with np.errstate(all="ignore"):
+            return float(np.ldexp(fraction / self._rms, own + exponent - self._exponent))
+
+    def errors(self, computed: ExactMatrix | None, exact: ExactMatrix | None) -> Errors:
+        """The figures of a difference. None stands for a matrix that is not finite."""
+        if computed is None or exact is None:
+            return _OVERFLOWED
+        gaps, exponent = (computed - exact).approximate()
+        figures = _rms(gaps), gaps.mean(), np.abs(gaps).max()
+        return Errors(*map(partial(self.relative, exponent=exponent), figures))
+
+
+def _rms(values: Values) -> float:
+    return math.sqrt(np.square(values).mean())
+
+
+def measure(
+    op: Instruction, a: Operand, b: Operand, c: Values, reference: Reference, **options: Any
+) -> AccuracyRow:
+    """Multiply rounded operands in an order along K, and split the error.
+
+    nvfp4's tensor scales multiply the result exactly, so c is divided by them as it is rounded.
+    """
+    length, factor = a.bits.shape[1], a.tensor_scale * b.tensor_scale
+    order = read_order(op, length, **options)
+    with np.errstate(over="ignore"):
+        C = round_to(c / factor, order.c_format)
+    scale_b = None if b.scale_bits is None else b.scale_bits.T
+    D = gemm(a.bits, b.bits.T, C, arch=op, scale_a=a.scale_bits, scale_b=scale_b, **options)
+
+    result, start = real_values(D, "D"), real_values(C, "C")
+    scale = ExactMatrix.of(np.full((1, 1), factor))
+    rounded = computed = bound = None
+    if all(np.isfinite(values).all() for values in (a.values(), b.values(), start)):
+        rounded = (ExactMatrix.product(a.values(), b.values().T) + ExactMatrix.of(start)) * scale
+    if rounded and np.isfinite(result).all():
+        computed = ExactMatrix.of(result) * scale
+        bound = reference.relative(float(product_bound(op, a, b, start, order).max()) * factor)
+
+    accumulation = reference.errors(computed, rounded)
+    warnings = [*_overflow_warnings(op, result)] if rounded else []
+    if not np.isfinite(start).all():
+        warnings.append(f"C overflows {order.c_format}")
+    if accumulation.worst and computed:
+        warnings += _promotion_warnings(op, order)
+    return AccuracyRow(
+        arch=op.arch,
+        instruction=op.name,
+        type=type_name(types_of(op)),
+        k=length,
+        total=reference.errors(computed, reference.exact),
+        input=reference.errors(rounded, reference.exact),
+        accumulation=accumulation,
+        bound=bound if bound is not None and math.isfinite(bound) else None,
+        warnings=tuple(warnings),
+    )
+
+
+def _overflow_warnings(op: Instruction, result: Values) -> Iterator[str]:
+    if count := np.count_nonzero(~np.isfinite(result)):
+        yield f"{count} of {result.size} results overflow the {op.d_format} accumulator"
+    elif op.a_format == F16 and (count := np.count_nonzero(np.abs(result) > largest_value(F16))):
+        yield f"{count} of {result.size} results exceed 65504, and would overflow if stored as f16"
+
+
+def _promotion_warnings(op: Instruction, order: Order) -> Iterator[str]:
+    rule, chain = op.arithmetic, len(order.slices[0][0])
+    short = rule.precision < op.d_format.fraction_bits
+    if chain > _USUAL_PROMOTION and (short or op.d_format == F16):
+        yield (
+            f"{chain} products are summed without promotion in an accumulator of {rule.precision} "
+            f"fraction bits, so the error grows with K: try --promote-every {_USUAL_PROMOTION}"
+        )
+
+
+def flushing_warnings(op: Instruction, a: Operand, b: Operand) -> Iterator[str]:
+    """What a unit that flushes subnormals loses of these operands."""
+    if not op.arithmetic.flushes:
+        return
+    smallest = []
+    for name, operand in ("A", a), ("B", b):
+        magnitudes, normal = np.abs(operand.values()), 2.0**operand.format.min_exponent
+        if count := np.count_nonzero((magnitudes > 0) & (magnitudes < normal)):
+            yield (
+                f"{count} of {name}'s {magnitudes.size} values are subnormal in {operand.format} "
+                f"(below {normal:.3g}), and are flushed to zero"
+            )
+        smallest.append(magnitudes.min(axis=0, initial=np.inf, where=magnitudes >= normal))
+    if (np.log2(smallest).sum(axis=0) < op.d_format.min_exponent).any():
+        yield f"some products are subnormal in {op.d_format}, and are flushed to zero"

@@ -1,0 +1,87 @@
+"""Real matrices as an instruction receives them, and what that did to them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmaspec.formats import F32, F64, TF32, UE4M3, Format
+from mmaspec.matmul.quantisation import (
+    Values,
+    largest_value,
+    nvfp4_tensor_scale,
+    quantise_bits,
+    spread,
+)
+from mmaspec.units.instruction import Instruction
+from mmaspec.values.arrays import to_values
+from mmaspec.values.recode import Bits, recode
+
+_NOTABLE_UNDERFLOW = 0.01
+
+
+@dataclass(frozen=True)
+class Operand:
+    """A, or B transposed: K is the last axis."""
+
+    format: Format
+    bits: Bits
+    scale_format: Format | None = None
+    scale_block: int = 0
+    scale_bits: Bits | None = None
+    tensor_scale: float = 1.0
+
+    def part(self, rows: NDArray[Any] | slice, length: int) -> Self:
+        """Some rows, and the start of K."""
+        part = replace(self, bits=self.bits[rows, :length])
+        if self.scale_bits is None:
+            return part
+        return replace(part, scale_bits=self.scale_bits[rows, : -(-length // self.scale_block)])
+
+    def elements(self) -> Values:
+        """The values before any scale."""
+        return to_values(self.bits, self.format)
+
+    def scales(self) -> Values:
+        """Each element's block scale: 1 where there is none."""
+        if self.scale_bits is None or self.scale_format is None:
+            return np.ones(self.bits.shape)
+        scales = to_values(self.scale_bits, self.scale_format)
+        return spread(scales, self.scale_block, -1, self.bits.shape[-1])
+
+    def values(self) -> Values:
+        """The values that the instruction multiplies. The tensor scale comes after it."""
+        return self.elements() if self.scale_bits is None else self.elements() * self.scales()
+
+
+def round_operand(values: Values, format: Format, op: Instruction) -> Operand:
+    """Round to nearest even, or quantise. tf32 gets f32 values, and drops their low bits itself."""
+    if scale := op.scale_format:
+        outer = nvfp4_tensor_scale(values) if scale == UE4M3 else 1.0
+        bits, scales = quantise_bits(values, format, scale, op.scale_block, -1, outer)
+        return Operand(format, bits, scale, op.scale_block, scales, outer)
+    return Operand(
+        format, recode(values.view(np.uint64), F64, F32 if format == TF32 else format)[0]
+    )
+
+
+def rounding_warnings(name: str, values: Values, operand: Operand) -> Iterator[str]:
+    """What went out of an unscaled format's range."""
+    if operand.scale_format:
+        return
+    format, rounded, largest = operand.format, operand.elements(), largest_value(operand.format)
+    beyond = np.abs(values) >= largest + 2.0 ** (format.max_exponent - format.fraction_bits - 1)
+    if count := np.count_nonzero(~np.isfinite(rounded) | (beyond & (format.width < 8))):
+        fate = "saturate" if np.isfinite(rounded).all() else "become infinite or NaN"
+        yield (
+            f"{count} of {name}'s values overflow {format}, whose largest is {largest:.6g}, and "
+            f"{fate}: scale {name} down, or use a type with more range"
+        )
+    lost, present = np.count_nonzero((rounded == 0) & (values != 0)), np.count_nonzero(values)
+    if lost > _NOTABLE_UNDERFLOW * present:
+        yield (
+            f"{100 * lost / present:.3g}% of {name}'s non-zero values underflow to zero in "
+            f"{format}: scale {name} up, or use a type with more range"
+        )

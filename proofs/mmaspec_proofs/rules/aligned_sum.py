@@ -1,0 +1,26 @@
+"""What is stated of rule 1."""
+
+from mmaspec.arithmetic import AlignedSum
+from mmaspec.formats import F16
+from mmaspec_proofs.rules.stating import ALIGNING, Statements, states, usual, where
+
+
+@states(AlignedSum)
+def aligned_sum(rule: AlignedSum) -> Statements:
+    volta_f16 = rule.a_format == rule.d_format == F16 and rule.fraction_bits == 23
+    return (
+        usual(rule)
+        | ALIGNING
+        | {
+            "block-order/any-order": where(rule.block_size > 1),
+            "single-product/above-the-floor": True,
+            "single-product/at-any-exponent": not volta_f16,
+            "monotonic/in-c": c_outweighs(rule, rule.block_size),
+            "zero-padding/shorter-block": where(rule.block_size % 2 == 0),
+        }
+    )
+
+
+def c_outweighs(rule: AlignedSum, terms: int) -> bool:
+    """c's step at a power of two is no less than what the other terms lose as E rises with it."""
+    return bool(terms <= 2 ** (rule.fraction_bits - rule.c_format.fraction_bits))

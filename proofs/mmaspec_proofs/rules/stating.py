@@ -1,0 +1,66 @@
+"""The words in which a rule's file lists its claims."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mmaspec.arithmetic import Arithmetic
+from mmaspec.formats import Format, Specials
+
+Statements = dict[str, bool | Callable[..., None] | None]
+"""For each "theorem/claim", whether it is true of a built-in arithmetic, or None if not stated.
+
+In place of True there may be hints of the rule's own, as `Lemma.proof` takes them.
+"""
+
+Listing = Callable[[Any], Statements]
+
+STATED: dict[str, Listing] = {}
+
+
+def states(kind: type[Arithmetic]) -> Callable[[Listing], Listing]:
+    """Decorates the function that lists the claims about a rule's arithmetics."""
+    return lambda function: STATED.setdefault(kind.name, function)
+
+
+def where(stated: object, expected: bool = True) -> bool | None:
+    """A claim that only makes sense under a condition on the parameters."""
+    return expected if stated else None
+
+
+def usual(rule: Arithmetic) -> Statements:
+    """What is stated of every built-in rule, with the commonest verdict."""
+    chains = rule.c_format == rule.d_format
+    whole_scales = rule.block_size % (rule.scale_block or 1) == 0
+    return {
+        "ieee-rounding/decoding": True,
+        "ieee-rounding/rounding": True,
+        "chain-order/two-blocks": where(chains and whole_scales, False),
+        "correctly-rounded/exact-sum": False,
+        "correctly-rounded/ascending-sum": False,
+        "sign-symmetry/negation": True,
+        "monotonic/in-c": True,
+        "monotonic/in-a-product": False,
+        "zero-padding/any-zero": True,
+        "zero-padding/empty-block": where(chains),
+        "scaling/doubling": True,
+        "special-values/propagation": True,
+    }
+
+
+ALIGNING: Statements = {
+    "lossless/aligned": True,
+    "error-bound/one-block": True,
+    "accumulator-width/enough": True,
+    "accumulator-width/one-fewer": False,
+}
+"""What is stated of the rules that align their terms to one exponent."""
+
+
+def ieee_operands(rule: Arithmetic, own: Format) -> bool:
+    """Whether SMT-LIB has the formats of a and b, and an operation's own format holds them."""
+    return all(
+        format.specials is Specials.IEEE
+        and format.exponent_bits <= own.exponent_bits
+        and format.fraction_bits <= own.fraction_bits
+        for format in (rule.a_format, rule.b_format)
+    )

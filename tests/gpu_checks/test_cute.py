@@ -1,0 +1,221 @@
+"""NVIDIA's layouts and descriptors against CuTe's, which are computed here from its headers."""
+
+import shutil
+import subprocess
+from importlib.metadata import distribution
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mmaspec import instruction, instructions
+from mmaspec.units.catalog import representatives
+from mmaspec_gpu.kernels import generate, has_kernel
+from mmaspec_gpu.layouts import descriptors
+from mmaspec_gpu.layouts.shared_memory import MODES, tile_offset
+
+HEADERS = {
+    "nvidia-cutlass": "cutlass_library/source/include",
+    "nvidia-cuda-runtime-cu12": "nvidia/cuda_runtime/include",
+    "nvidia-cuda-nvcc-cu12": "nvidia/cuda_nvcc/include",
+    "nvidia-cuda-cccl-cu12": "nvidia/cuda_cccl/include",
+}
+TYPES = {"f32": "float", "f16": "half_t", "bf16": "bfloat16_t", "tf32": "tfloat32_t"}
+SWIZZLE_ATOMS = {"none": "INTER", "32B": "SW32", "64B": "SW64", "128B": "SW128"}
+TILE_ROWS = (8, 64, 256)
+
+MMA = [op for op in representatives("RTX Blackwell") if op.family == "mma.sync"]
+WGMMA = [
+    instruction("Hopper", f"wgmma.m64n{n}k16.{d}.f16.f16")
+    for n in (8, 24, 256)
+    for d in ("f32", "f16")
+]
+TCGEN05 = [op for op in instructions("Blackwell") if op.family == "tcgen05.mma" and has_kernel(op)]
+ACCUMULATORS = [
+    op
+    for op in TCGEN05
+    if op.a_format.name == "f16" and (op.form.variant == "ws" or op.n in (8, 24, 256))
+]
+SCALED = [
+    op for op in TCGEN05 if op.scale_format and op.a_format == op.b_format and op.n in (8, 136, 256)
+]
+DESCRIBED = [
+    op
+    for op in TCGEN05
+    if (op.m, op.n) in (op.form.shapes[0], op.form.shapes[-1]) or op.form.kind in ("tf32", "mxf4")
+]
+
+
+def cute_type(format, kind=""):
+    unpacked = "_unpacksmem" if format.width < 8 and "f8f6f4" in kind else ""
+    return TYPES.get(format.name, f"float_{format}{unpacked}_t")
+
+
+def atom(op, accumulator):
+    """CuTe's atom for an mma.sync, or where it has none, the one with the same fragments."""
+    a, b, c = (cute_type(format) for format in (op.a_format, op.b_format, accumulator))
+    shape = f"{op.m}x{op.n}x{op.k}"
+    if op.scale_format:
+        scale = f"{cute_type(op.scale_format)}, {op.scale_block}"
+        return f"SM120::BLOCKSCALED::SM120_{shape}_TN_VS<{a}, {b}, {c}, {scale}>"
+    if op.form.kind:
+        return f"SM120_{shape}_TN<{a}, {b}, {c}>"
+    if op.a_format.width == 8 and op.k == 16:
+        return "SM80_16x8x16_S32S8S8S32_TN"  # The PTX ISA gives fp8 and s8 one layout.
+    if op.a_format.width == 8:
+        generation = 89
+    else:
+        generation = 70 if op.blocks > 1 else 90 if (op.a_format.width, op.m) == (64, 16) else 80
+    types = f"{accumulator}{op.a_format}{op.b_format}{accumulator}".upper()
+    return f"SM{generation}_{shape}_{types}_TN"
+
+
+def requests():
+    for op in MMA:
+        function = "scaled_fragments" if op.scale_format else "fragments"
+        for name in {atom(op, op.c_format), atom(op, op.d_format)}:
+            yield f'{function}<{name}>("{name}");'
+    for op in WGMMA:
+        yield f'table("{op.name}", "C", GMMA::CLayout_64xN<{op.n}>{{}});'
+    for mode, swizzle in SWIZZLE_ATOMS.items():
+        for rows in TILE_ROWS:
+            yield f'shared_tile<GMMA::Layout_K_{swizzle}_Atom<uint8_t>, {rows}>("{mode} {rows}");'
+    for op in ACCUMULATORS:
+        fragment = f"UMMA::tmem_frg{op.form.variant and '_ws'}_1sm<{cute_type(op.d_format)}>"
+        yield f'accumulator<{fragment}, {op.m}, {op.n}>("{op.name}");'
+    for rows, is_a in ((128, "true"), (256, "false")):
+        for block, count in ((32, 1), (32, 2), (16, 4)):
+            yield f'scales<{rows}, {block}, {count}, {is_a}>("scales {rows} {count}");'
+    yield from (f'narrow_values<{bits}>("{bits} bits");' for bits in (4, 6))
+    for op in DESCRIBED:
+        formats = (op.a_format, op.b_format, op.d_format, op.scale_format)
+        types = ", ".join(cute_type(format, op.form.kind) for format in formats if format)
+        make = "make_instr_desc_block_scaled" if op.scale_format else "make_instr_desc"
+        word = f"UMMA::{make}<{types}, {op.m}, {op.n}, K_MAJOR, K_MAJOR>().desc_"
+        yield f'descriptor("{op.name}", {word});'
+
+
+@pytest.fixture(scope="module")
+def cute(tmp_path_factory):
+    if not (compiler := shutil.which("g++")):
+        pytest.skip("CuTe's headers need g++")
+    folder = tmp_path_factory.mktemp("cute")
+    (folder / "requests.inc").write_text("\n".join(sorted(set(requests()))))
+    includes = [f"-I{distribution(name).locate_file(path)}" for name, path in HEADERS.items()]
+    source, program = Path(__file__).with_name("cute_layouts.cpp"), folder / "layouts"
+    command = [compiler, "-std=c++17", "-w", f"-I{folder}", *includes, source, "-o", program]
+    subprocess.run(command, check=True)
+    lines = subprocess.run(
+        [program], check=True, capture_output=True, text=True
+    ).stdout.splitlines()
+    pairs = (line.rpartition(":")[::2] for line in lines)
+    return {name: np.array(numbers.split(), np.uint64) for name, numbers in pairs}
+
+
+def placement_of(op, name):
+    program = generate(op)
+    return (program.outputs if name == "D" else program.inputs).placements[name]
+
+
+def held(op, name, threads):
+    """The block and CuTe's column-major index of each (thread, value), as a kernel packs them."""
+    placement = placement_of(op, name)
+    elements = placement.elements[np.argsort(placement.first_bits)].reshape(threads, -1)
+    block, row, column = np.unravel_index(elements, placement.shape)
+    return block, column + op.n * row if name == "B" else row + op.m * column
+
+
+@pytest.mark.parametrize("op", MMA, ids=lambda op: op.name)
+def test_mma_fragments(cute, op):
+    for name in "ABCD":
+        known = atom(op, op.d_format if name == "D" else op.c_format)
+        lanes = cute[f"{known} lanes"].astype(int)
+        expected = cute[f"{known} {name.replace('D', 'C')}"].reshape(len(lanes), -1)
+        blocks, indices = held(op, name, 32)
+        for block in range(op.blocks):
+            assert (indices[lanes + 4 * block] == expected).all()
+            assert (blocks[lanes + 4 * block] == block).all()
+
+
+@pytest.mark.parametrize("op", [op for op in MMA if op.scale_format], ids=lambda op: op.name)
+def test_mma_scales(cute, op):
+    for name, lines in (("scale_a", op.m), ("scale_b", op.n)):
+        expected = cute[f"{atom(op, op.d_format)} {name}"].reshape(32, op.k).astype(int)
+        placement = placement_of(op, name)
+        _, row, column = np.unravel_index(placement.elements, placement.shape)
+        line, block = (row, column) if name == "scale_a" else (column, row)
+        lane, byte = np.divmod((placement.first_bits - placement.first_bits.min()) // 8, 4)
+        assert (
+            expected[lane, byte * op.scale_block] == line + lines * block * op.scale_block
+        ).all()
+        # CuTe repeats a scale over the lanes that a selector chooses from. Selector 0 is the first.
+        assert (lane == [list(expected[:, 0]).index(one) for one in line]).all()
+
+
+@pytest.mark.parametrize("op", WGMMA, ids=lambda op: op.name)
+def test_wgmma_accumulators(cute, op):
+    for name in "CD":
+        assert (held(op, name, 128)[1].ravel() == cute[f"{op.name} C"]).all()
+
+
+@pytest.mark.parametrize("rows", TILE_ROWS)
+@pytest.mark.parametrize("mode", MODES)
+def test_shared_memory_tiles_and_their_descriptors(cute, mode, rows):
+    width, name = MODES[mode], f"{mode} {rows}"
+    assert (
+        tile_offset(*np.indices((rows, 128)), rows, width).ravel() == cute[f"{name} offsets"]
+    ).all()
+    starts = [2048 + tile_offset(0, 32 * step, rows, width) for step in range(4)]
+    # With one group of eight rows nothing strides to a next, and CuTe leaves that field at 0.
+    unused = 0x3FFF << 32 if rows == 8 else 0
+    for family in ("wgmma", "tcgen05"):
+        describe = getattr(descriptors, f"{family}_descriptor")
+        ours = [describe(start, rows, width) & ~unused for start in starts]
+        assert ours == cute[f"{name} {family}"].tolist()
+
+
+def tensor_addresses(placement, start, row_bytes):
+    """The bit addresses in tensor memory of a placement's places, in the order of its elements."""
+    lane, bit = np.divmod(placement.first_bits - start, 8 * row_bytes)
+    return (lane * 65536 * 32 + bit)[np.argsort(placement.elements, kind="stable")]
+
+
+@pytest.mark.parametrize("op", ACCUMULATORS, ids=lambda op: op.name)
+def test_accumulators_in_tensor_memory(cute, op):
+    expected = cute[f"{op.name} tensor"].astype(int) * op.d_format.width
+    row_bytes = 4 * (expected.max() // 32 % 65536 + 1)
+    for name in "CD":
+        placement = placement_of(op, name)
+        assert (
+            tensor_addresses(placement, placement.first_bits.min(), row_bytes) == expected
+        ).all()
+
+
+@pytest.mark.parametrize("op", SCALED, ids=lambda op: op.name)
+def test_scales_in_tensor_memory(cute, op):
+    count, start = op.k // op.scale_block, placement_of(op, "C").first_bits.min()
+    for name, rows, lines, column in (
+        ("scale_a", 128, op.m, op.n),
+        ("scale_b", 256, op.n, op.n + 8),
+    ):
+        table = cute[f"scales {rows} {count} tensor"].astype(int).reshape(4, rows, count, -1)
+        expected = 8 * table[:, :lines, :, 0] + 32 * column
+        in_order = expected.transpose((1, 2, 0) if name == "scale_a" else (2, 1, 0))
+        assert (
+            tensor_addresses(placement_of(op, name), start, 4 * (op.n + 16)) == in_order.ravel()
+        ).all()
+
+
+@pytest.mark.parametrize("type, bits", [("e2m1", 4), ("e3m2", 6)])
+def test_narrow_values_fill_a_chunk_from_the_low_bit(cute, type, bits):
+    program = generate(instruction("B200", f"tcgen05.mma.m64n8k32.kind::f8f6f4.f32.{type}.{type}"))
+    A = np.zeros((1, 64, 32), np.uint8)
+    A[0, 0, :16] = (3 + 7 * np.arange(16)) % 2**bits
+    record = program.inputs.pack(["A"], [A])[0]
+    assert np.trim_zeros(record).tolist() == np.trim_zeros(cute[f"{bits} bits bytes"]).tolist()
+
+
+def test_instruction_descriptors(cute):
+    assert len({op.form for op in DESCRIBED}) == len({op.form for op in TCGEN05})
+    ours = {op.name: descriptors.instruction_descriptor(op) for op in DESCRIBED}
+    assert ours == {op.name: cute[f"{op.name} descriptor"].item() for op in DESCRIBED}

@@ -1,0 +1,80 @@
+"""Every built-in arithmetic's kernels against the readable oracle."""
+
+import numpy as np
+import pytest
+
+from bit_rows import by_arrays, by_reference, mixed_sample
+from kernel_checks import (
+    as_batch,
+    assert_same_bits,
+    check_kernels,
+    check_plans,
+    edge_cases,
+    paths,
+    suite_cases,
+)
+from mmaspec.conformance.shipped import distinct_instructions
+from mmaspec.search.sampling import sample
+from mmaspec.values.recode import bits_dtype
+
+every_unit = pytest.mark.parametrize(
+    "op", distinct_instructions(), ids=lambda op: f"{op.arch} {op.name}"
+)
+
+
+@every_unit
+def test_edge_cases_reach_both_paths_and_get_the_oracles_bits(op):
+    counts = check_kernels(op, *edge_cases(op))
+    assert counts or op.c_format != op.d_format, "a chainable instruction has no vector kernel"
+    for sure, doubted in counts:
+        assert sure >= 10 and doubted >= 1
+
+
+@every_unit
+def test_conformance_suite(op):
+    assert all(sure for sure, _ in check_kernels(op, *suite_cases(op)))
+
+
+@every_unit
+def test_vector_kernels_equal_the_generated_kernel_on_many_more(op):
+    """The oracle is too slow for so many. The tests above hold the generated kernel to it."""
+    lengths = [op.k, 3 * op.k] if op.c_format == op.d_format else [op.k]
+    for length in lengths:
+        batch = as_batch(*mixed_sample(op, 2048, seed=1, length=length))
+        check_plans(op, batch, paths(op).generated(*batch))
+
+
+def just_below_two(format, shape, random):
+    """Each row's magnitudes lie within its own distance of 2, and share a sign."""
+    rows = shape[:1] + (1,) * (len(shape) - 1)
+    reach = 1 << random.integers(format.fraction_bits + 1, size=rows)
+    codes = (format.bias + 1 << format.fraction_bits) - 1 - random.integers(reach, size=shape)
+    signs = random.integers(2, size=rows).astype(bits_dtype(format)) * format.sign_bit
+    return codes.astype(signs.dtype) << format.padding_bits | signs
+
+
+@every_unit
+def test_the_largest_sums_at_one_exponent(op):
+    """These fill the vector kernels' 32-bit sums, and overflow some of them."""
+    rows, random = list(sample(op, 512)), np.random.default_rng(0)
+    for place, format in enumerate([op.a_format, op.b_format, op.c_format]):
+        rows[place] = just_below_two(format, rows[place].shape, random)
+    batch = as_batch(*rows)
+    expected = paths(op).generated(*batch)
+    assert_same_bits(expected[:8, 0, 0], by_reference(op, *(operand[:8] for operand in rows)))
+    check_plans(op, batch, expected)
+
+
+@every_unit
+def test_a_large_call_merges_the_paths(op):
+    rows, expected = edge_cases(op)
+    copies = (1 << 16) // rows[0].size + 1
+    many = [np.concatenate([operand] * copies) for operand in rows]
+    assert_same_bits(by_arrays(op, *many), np.tile(expected, copies))
+
+
+@every_unit
+def test_everyday_inputs_stay_on_the_quickest_path(op):
+    batch = as_batch(*sample(op, 2048))
+    for sure, doubted in check_plans(op, batch, paths(op).generated(*batch))[:1]:
+        assert doubted <= sure // 100
