@@ -18,7 +18,7 @@ def run() -> Iterator[Figure]:
     """The figures."""
     random = np.random.default_rng(0)
     row, square = (random.standard_normal((rows, 4096), np.float32) for rows in (1, 4096))
-    small = random.standard_normal((2, 512, 512), np.float32)
+    small = tuple(random.standard_normal((2, 512, 512), np.float32))
     for name, arch, plain, power, target in [
         ("Hopper bf16, 1 × 4096 × 4096", "Hopper", (row, square), 0, 5),
         ("Hopper bf16, 1 × 4096 × 4096, B transposed", "Hopper", (row, square.T), 0, 5),
@@ -27,4 +27,4 @@ def run() -> Iterator[Figure]:
     ]:
         A, B = (mmaspec.round_to(np.ldexp(x, power), "bf16") for x in plain)
         B = np.asfortranarray(B) if plain[1].flags.f_contiguous else B
-        yield against_numpy(name, {"A": A, "B": B, "arch": arch}, target, tuple(plain))
+        yield against_numpy(name, {"A": A, "B": B, "arch": arch}, target, plain)

@@ -5,6 +5,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from mmaspec.arithmetic import RULES
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -31,3 +33,12 @@ def pytest_runtest_makereport(item):
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_make_collect_report():
     return forbid_skip((yield))
+
+
+@pytest.fixture(autouse=True)
+def built_in_rules_only():
+    """A rule that a test defines is forgotten after it."""
+    built_in = dict(RULES)
+    yield
+    RULES.clear()
+    RULES.update(built_in)

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+import mmaspec
 from bit_rows import by_reference, mixed_sample
 from mmaspec.conformance.shipped import shipped_suite
 from mmaspec.fast.paths import paths_of
@@ -11,19 +12,50 @@ from mmaspec.fast.vector.kernel import attempt
 from mmaspec.values.recode import bits_dtype
 
 
+def unit(rule, a_format, block_size, **parameters):
+    name = " ".join(map(str, [rule, a_format, block_size, *parameters.values()]))
+    parameters |= {"name": name, "a_format": a_format, "block_size": block_size}
+    return mmaspec.custom_unit(rule, **parameters)
+
+
+def floored(fraction_bits, sum_bits, normalised_bits, **others):
+    widths = {"fraction_bits": fraction_bits, "sum_bits": sum_bits}
+    return unit("floored-sum", "f16", 6, **widths, normalised_bits=normalised_bits, **others)
+
+
+CUSTOM_VECTORISED = [
+    unit("aligned-sum", "f16", 8, fraction_bits=26),
+    unit("aligned-sum", "bf16", 32, fraction_bits=25, rounding="nearest-even"),
+    unit("aligned-sum", "f16", 64, fraction_bits=23, b_format="bf16"),
+    unit("aligned-sum", "f16", 5, fraction_bits=26, rounding="nearest-even"),
+    unit("aligned-sum", "e3m4", 3, fraction_bits=9, d_format="bf16"),
+    unit("aligned-sum", "e5m2", 40, fraction_bits=26, result_bits=10),
+    unit("scaled-sum", "e2m3", 4, fraction_bits=20, scale_format="ue8m0", scale_block=2),
+    unit("exact-sum", "e4m3", 7),
+    unit("pairwise-sum", "e5m2", 8),
+    floored(20, 26, 24, lanes=3, c_reach=22),
+]
+
+
 def paths(op):
     return paths_of(op.arithmetic, op.k)
 
 
-@cache
-def edge_cases(op, count=96):
-    """Seeded edge-biased dot products of one instruction, and the oracle's results.
+def edge_rows(op, count, seed=0):
+    """Seeded edge-biased dot products of one instruction.
 
     The first has the largest a, b and c: narrow formats raise a doubt only by overflowing.
     """
-    rows = mixed_sample(op, count)
+    rows = mixed_sample(op, count, seed)
     for operand, format in zip(rows, (op.a_format, op.b_format, op.c_format), strict=False):
         operand[0] = format.largest
+    return rows
+
+
+@cache
+def edge_cases(op, count=96):
+    """Some of those, and the oracle's results."""
+    rows = edge_rows(op, count)
     return rows, by_reference(op, *rows)
 
 

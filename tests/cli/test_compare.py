@@ -140,7 +140,7 @@ def test_it_starts_without_the_compiler_or_the_solver():
     command = [sys.executable, "-X", "importtime", "-m", "mmaspec_cli", "compare"]
     process = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in process.stderr.splitlines()}
-    assert "mmaspec.units.catalog" in imported and not imported & {"numba", "z3", "torch"}
+    assert "mmaspec.units.catalog" in imported and not imported & {"llvmlite", "z3", "torch"}
 
 
 def test_architectures_are_arguments_or_options():

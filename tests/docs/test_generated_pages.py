@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from mmaspec.architectures import all_architectures
+from mmaspec.arithmetic.parameters import parameters_of
 from mmaspec.files.vectors import Vector
 from mmaspec.units.catalog import architecture, instruction, representatives
 from mmaspec.units.describe import folded_name
@@ -15,6 +16,10 @@ from spec_pages import architectures, changes, disputes, inputs, markup, rules, 
 
 SPEC = Path(__file__).resolve().parents[2] / "spec"
 RULES = dict.fromkeys(type(op.arithmetic) for op in representatives())
+
+
+def letters(rule):
+    return {name: one.letter for name, one in parameters_of(rule).items() if one.letter}
 
 
 def text_of(markdown):
@@ -31,8 +36,8 @@ def test_a_rules_page_names_every_parameter_beside_its_letter(rule):
     page = SPEC.parent / re.search(r"\(/(.*)\)", units.rule_link(rule))[1]
     prose = " ".join(page.read_text(encoding="utf-8").split())
     for name in (field.name for field in fields(rule)):
-        if name in units.SYMBOLS:
-            assert f"${units.SYMBOLS[name]}$ (`{name}`)" in prose
+        if name in letters(rule):
+            assert f"${letters(rule)[name]}$ (`{name}`)" in prose
         elif not name.endswith("_format") and name != "scale_block":
             assert f"`{name}`" in prose
 
@@ -53,8 +58,8 @@ def test_every_instruction_has_one_row_with_its_own_parameters(arch):
             if name in spellings and re.search(rf"A, B: [^·]*\b{op.a_format}\b", row[0])
         )
         assert f"[{op.arithmetic.number} " in text_of(row[1])
-        for name, letter in units.SYMBOLS.items():
-            if (value := getattr(op.arithmetic, name, None)) is not None:
+        for name, letter in letters(op.arithmetic).items():
+            if (value := getattr(op.arithmetic, name)) is not None:
                 assert f"${letter} = {value}$" in row[1]
 
 

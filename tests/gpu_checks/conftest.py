@@ -2,8 +2,8 @@ from contextlib import nullcontext
 
 import pytest
 
-from mmaspec_cli.commands import check
 from mmaspec_gpu import calls, devices
+from mmaspec_gpu.checks import orchestration
 
 
 @pytest.fixture
@@ -15,6 +15,8 @@ def plug_in(monkeypatch, tmp_path):
         monkeypatch.setattr(devices, "open_device", stand_in)
         monkeypatch.setattr(calls, "open_device", stand_in)
         if not isolated:
-            monkeypatch.setattr(check, "IsolatedDevice", lambda opener: nullcontext(opener()))
+            monkeypatch.setattr(
+                orchestration, "IsolatedDevice", lambda opener: nullcontext(opener())
+            )
 
     return plug

@@ -1,32 +1,17 @@
 """mmaspec check."""
 
-import os
 import signal
 import sys
-import time
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mmaspec.errors import InputError
-from mmaspec.files.atomic import atomic_write
-from mmaspec.files.vectors import write_vectors
-from mmaspec.units.catalog import architecture, as_unit
 from mmaspec_cli import check_report, options
 from mmaspec_cli.output import note, print_json, progress
-from mmaspec_gpu import devices
-from mmaspec_gpu.checks.bench import Bench
-from mmaspec_gpu.checks.results import Result, Status
-from mmaspec_gpu.checks.run import capture, check_subjects, describe_device
-from mmaspec_gpu.checks.selection import own_architecture, select, target_of
-from mmaspec_gpu.checks.swizzle import check_swizzles, swizzle_programs
-from mmaspec_gpu.devices.device import DeviceInfo
-from mmaspec_gpu.devices.isolated import IsolatedDevice
-from mmaspec_gpu.errors import DeviceError
+from mmaspec_gpu.checks.orchestration import Request, started
 
 
 def command(
@@ -94,96 +79,34 @@ def command(
     mmaspec check --swizzle
     mmaspec check --compile-only --arch H100
     """
-    _check_options(arch, bool(instruction or type), swizzle, compile_only, output)
-    with ExitStack() as stack:
-        if compile_only and arch is not None:
-            bench, info = Bench(target_of(arch)), None
-        else:
-            gpu = stack.enter_context(IsolatedDevice(partial(devices.open_device, device)))
-            bench, info = Bench(gpu.info.target, gpu), gpu.info
-        if swizzle:
-            claimed = None if arch is None else architecture(arch)
-            pairs = swizzle_programs(own_architecture(bench.target, claimed))
-            count, coming = len(pairs), check_swizzles(bench, pairs, seed)
-        else:
-            subjects = select(bench.target, arch, instruction or [], type)
-            count, coming = len(subjects), check_subjects(bench, subjects, samples, seed)
-        if keep:
-            keep.mkdir(parents=True, exist_ok=True)
-        results: list[Result] = []
-        if info:
-            path = output or f"capture-{info.target}-{time.strftime('%Y%m%d-%H%M%S')}.jsonl"
-            _check_writable(path)
-            note(f"Checking {info.name} ({info.target}), driver {info.driver}")
-            # A check that Ctrl-C or a time limit cuts short keeps what it has.
-            usual = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-            stack.callback(signal.signal, signal.SIGTERM, usual)
-            stack.callback(_save, path, results, info)
-        _collect(coming, count, results, _heading(bench.target, info) if json else None)
-        if keep:
-            _keep(keep, bench)
+    request = Request(
+        arch=arch,
+        instructions=instruction or (),
+        type=type,
+        swizzle=swizzle,
+        compile_only=compile_only,
+        device=device,
+        samples=samples,
+        seed=seed,
+        output=output,
+        keep=keep,
+    )
+    with _terminable(), started(request, note) as check:
+        with progress("Checking") as report:
+            for result in check:
+                if json:
+                    print_json(result.to_record() | check.heading)
+                report(len(check.results), check.count)
         if not json:
-            check_report.print_report(results, bench.target, info)
-    raise typer.Exit(_exit_status(results, info))
+            check_report.print_report(check.results, check.bench.target, check.info)
+    raise typer.Exit(int(not check.passed()))
 
 
-def _check_options(
-    arch: str | None, chosen: bool, swizzle: bool, compile_only: bool, output: str | None
-) -> None:
-    """Refuse what is wrong whatever the GPU, before looking for one."""
-    unit = None if arch is None else as_unit(arch)
-    if arch is not None and not unit:
-        architecture(arch)
-    if compile_only and arch is None:
-        raise InputError("--compile-only needs --arch, such as --arch H100")
-    if compile_only and output is not None:
-        raise InputError("--compile-only runs nothing, so it has no capture: --keep saves kernels")
-    if swizzle and (chosen or unit):
-        raise InputError("--swizzle has its own instruction: it takes no other, and no custom unit")
-
-
-def _check_writable(path: str) -> None:
-    """Find out now, and not after the check, that the capture has nowhere to go."""
-    target = Path(path)
-    folder = target.resolve().parent
-    if target.is_dir() or not folder.is_dir():
-        raise InputError(f"can't write {path}: it must name a file in a folder that exists")
-    is_stream = target.exists() and not target.is_file()
-    if not is_stream and not os.access(folder, os.W_OK):
-        raise InputError(f"can't write {path}: its folder is read-only. Name another with --output")
-
-
-def _heading(target: str, info: DeviceInfo | None) -> dict[str, object]:
-    return {**describe_device(info)} if info else {"target": target, "run": False}
-
-
-def _collect(
-    coming: Iterable[Result], count: int, results: list[Result], heading: dict[str, object] | None
-) -> None:
-    with progress("Checking") as report:
-        for result in coming:
-            results.append(result)
-            if heading is not None:
-                print_json(result.to_record() | heading)
-            report(len(results), count)
-
-
-def _save(path: str, results: Sequence[Result], info: DeviceInfo) -> None:
-    if count := sum(len(result.captured) for result in results):
-        write_vectors(path, capture(results, info))
-        note(f"Saved {count} results. To replay them anywhere: mmaspec verify {path}")
-
-
-def _keep(folder: Path, bench: Bench) -> None:
-    for number, module in enumerate(bench.modules, 1):
-        contents = module.source.encode(), module.binary
-        for suffix, content in zip(module.compiler.suffixes, contents, strict=True):
-            with atomic_write(folder / f"{bench.target}-{number}{suffix}") as file:
-                file.write(content)
-
-
-def _exit_status(results: Sequence[Result], info: DeviceInfo | None) -> int:
-    statuses = {result.status for result in results} - {Status.NO_KERNEL}
-    if statuses <= {Status.NEEDS_COMPILER, Status.NOT_ASSEMBLED} and info:
-        raise DeviceError(f"no kernel could be built for {info.target}: {results[0].detail}")
-    return int(statuses != {Status.PASS if info else Status.ASSEMBLED})
+@contextmanager
+def _terminable() -> Iterator[None]:
+    """A time limit's SIGTERM unwinds as Ctrl-C does, so that the check keeps what it has."""
+    usual = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)

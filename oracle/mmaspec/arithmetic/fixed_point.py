@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mmaspec.arithmetic.integers import maximum, select, total
+from mmaspec.arithmetic.integers import all_, maximum, select, total
 from mmaspec.arithmetic.numbers import Number
-from mmaspec.arithmetic.stages import stage
+from mmaspec.arithmetic.stages import requires, stage
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +30,7 @@ def _shift(count: int, places: int) -> int:
 
 
 @stage
+@requires(lambda term, exponent, _: term.zero | (term.exponent <= exponent))
 def truncate(term: Number, exponent: int, fraction_bits: int) -> Fixed:
     """Align a term to an exponent no less than its own, rounding toward zero."""
     magnitude = _shift(term.significand, fraction_bits - term.fraction_bits)
@@ -38,6 +39,7 @@ def truncate(term: Number, exponent: int, fraction_bits: int) -> Fixed:
 
 
 @stage
+@requires(lambda value, exponent, _: (value.count == 0) | (value.exponent <= exponent))
 def round_down(value: Fixed, exponent: int, fraction_bits: int) -> Fixed:
     """Align a value to an exponent no less than its own, rounding toward -inf."""
     count = _shift(value.count, fraction_bits - value.fraction_bits)
@@ -45,6 +47,7 @@ def round_down(value: Fixed, exponent: int, fraction_bits: int) -> Fixed:
 
 
 @stage
+@requires(lambda values: all_(value.exponent == values[0].exponent for value in values))
 def add(values: Sequence[Fixed]) -> Fixed:
     """The exact sum of values that are aligned to one exponent."""
     fraction_bits = max(value.fraction_bits for value in values)
@@ -53,6 +56,7 @@ def add(values: Sequence[Fixed]) -> Fixed:
 
 
 @stage
+@requires(lambda term: term.exponent >= term.min_exponent)
 def spread(term: Number) -> Fixed:
     """Align a term to exponent 0, with as many bits as its formats could ever need."""
     magnitude = term.significand << maximum(term.exponent - term.min_exponent, 0)

@@ -12,6 +12,10 @@ from typing import Any, TypeVar, TypeVarTuple, cast
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
+Body = TypeVar("Body", bound=Callable[..., Any])
+
+PRECONDITIONS: dict[Callable[..., Any], Callable[..., Any]] = {}
+"""By the body of each stage that has one."""
 
 Interceptor = Callable[[Callable[..., Any], tuple[Any, ...]], Any]
 """Called in place of a stage, with the stage's own body and its arguments."""
@@ -30,6 +34,16 @@ def stage(body: Callable[[*Arguments], Result]) -> Callable[[*Arguments], Result
         return cast(Result, interceptor(body, arguments))
 
     return run
+
+
+def requires(precondition: Callable[..., Any]) -> Callable[[Body], Body]:
+    """State what a stage's arguments must meet. The theorem `preconditions` shows that they do."""
+
+    def declare(body: Body) -> Body:
+        PRECONDITIONS[body] = precondition
+        return body
+
+    return declare
 
 
 @contextmanager

@@ -133,5 +133,6 @@ def interpret(rule: Arithmetic, k: int, *operands: NDArray[Any]) -> NDArray[Any]
     """Chained dot products, with nothing compiled. c is (count,), and the others (count, any)."""
     a, b, c, *scales = (x.T for x in operands)
     rows: list[Any] = [list(map(IntegerArray, x)) for x in (a, b, *scales)]
-    result: Any = chain(rule, k, Operands(*rows[:2], IntegerArray(c), *rows[2:]))  # type: ignore[arg-type]
+    rows.insert(2, IntegerArray(c))
+    result: Any = chain(rule, k, Operands(*rows))
     return np.asarray(result.values, f"u{rule.d_format.storage_bits // 8}")

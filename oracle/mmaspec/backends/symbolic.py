@@ -1,7 +1,7 @@
 """The symbolic integer: an unbounded integer that knows an interval in which it lies.
 
 Part of the trusted core. Each operator has exactly the meaning that it has on `int`. The
-interval only says how many bits a solver or a kernel needs, so nothing can overflow. A condition is an
+interval only says how many bits are needed, so nothing can overflow. A condition is an
 integer from 0 to 1. Building the same expression twice gives the same object.
 """
 

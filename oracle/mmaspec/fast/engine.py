@@ -30,7 +30,9 @@ def multiply(rule: Arithmetic, k: int, A: Bits, B: Bits, C: Bits, *scales: Bits)
     """
     paths, length = paths_of(rule, k), A.shape[2]
     if C.size * length <= _SMALL:
-        a, b, *scaled = stretch(rule, [A, B, *scales], 0, padded_length(length, k))
-        return paths.multiply(a, b, C, *scaled)
+        if length % k or not length:
+            A, B, *padded = stretch(rule, [A, B, *scales], 0, padded_length(length, k))
+            scales = tuple(padded)
+        return paths.multiply(A, B, C, *scales)
     batch = Batch(C.shape[:1], (A, B, C, *scales))
     return run_pieces(partial(chain, rule, k), paths, batch, rule.d_format)

@@ -72,18 +72,18 @@ class Generated:
     def __call__(self, A: Bits, B: Bits, C: Bits, *scales: Bits) -> Bits:
         """D, for operands as in `engine.multiply`, in whole steps."""
         D = np.empty(C.shape, bits_dtype(self._rule.d_format))
-        self._run(D.size, 0, D, D, A, B, C, *scales)
+        self._run(D.size, 0, D, A, B, C, *scales)
         return D
 
     def redo(self, D: Bits, places: NDArray[np.int64], *operands: Bits) -> None:
-        """Compute only the elements of D that have these flat indices."""
-        self._run(places.size, 1, places[None, None], D, *operands)
+        """Compute only the elements of D that have these flat indices, which lie side by side."""
+        self._run(places.size, places.ctypes.data, D, *operands)
 
     @cached_property
     def _run(self) -> Callable[..., None]:
         kernel, rule = Kernel(), self._rule
         lanes = _LANES if self.vectorised else 1
-        count, listed, places = kernel.number(), kernel.number(), kernel.array(INT64)
+        count, places = kernel.number(), kernel.number()
         formats = {"d": rule.d_format, "a": rule.a_format, "b": rule.b_format, "c": rule.c_format}
         if rule.scale_format:
             formats |= {"scale_a": rule.scale_format, "scale_b": rule.scale_format}
@@ -101,8 +101,8 @@ class Generated:
         with kernel.loop(count, lanes) as first:
             with kernel.loop(lanes) as lane:  # past the end, the last element repeats
                 index.store((first + lane).minimum(count - 1))
-                with kernel.only_if(listed.differs(0)):
-                    index.store(places.data.at(index.load()).load())
+                with kernel.only_if(places.differs(0)):
+                    index.store(kernel.memory(places, INT64).at(index.load()).load())
                 for name, offset in _offsets(arrays, index.load()).items():
                     offsets[name].at(lane).store(offset)
             carried = Element(max(rule.c_format.storage_bits, rule.d_format.storage_bits))
@@ -129,7 +129,8 @@ _shared = lru_cache(maxsize=1024)(Generated)
 def _offsets(arrays: dict[str, Array], index: Lanes) -> dict[str, Lanes]:
     """Where an element of D lies, and where its row and its column start."""
     _, rows, columns = arrays["d"].shape
-    batch, row, column = index // columns // rows, index // columns % rows, index % columns
+    line, column = index // columns, index % columns
+    batch, row = line // rows, line % rows
     return {
         name: array.offset(batch, 0 if name[-1] == "b" else row, 0 if name[-1] == "a" else column)
         for name, array in arrays.items()

@@ -61,7 +61,7 @@ class Array:
 
 
 class Kernel(Code):
-    """A function that is being written. It takes a list of 64-bit words, as `compiling` packs it."""
+    """A function that is being written. It takes 64-bit words, as `compiling` packs them."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -78,16 +78,19 @@ class Kernel(Code):
         self._read += 1
         return Memory(self, "%arguments", INT64, 1).at(self._read - 1).load()
 
+    def memory(self, address: Lanes, element: Element, width: int = 1) -> Memory:
+        """The place at an address."""
+        return Memory(self, self.assign(f"inttoptr {address} to ptr"), element, width)
+
     def array(self, element: Element, width: int = 1) -> Array:
         """The next argument, which is an array."""
         address, *sizes = (self.number() for _ in range(7))
-        data = Memory(self, self.assign(f"inttoptr {address} to ptr"), element, width)
-        return Array(data, sizes[:3], sizes[3:])
+        return Array(self.memory(address, element, width), sizes[:3], sizes[3:])
 
     def room(self, element: Element, width: int) -> Memory:
         """The next argument, which is an array to work in, from its first whole cache line."""
         address, *_ = (self.number() for _ in range(7))
-        return Memory(self, self.assign(f"inttoptr {address + 63 & -64} to ptr"), element, width)
+        return self.memory(address + 63 & -64, element, width)
 
     def scratch(self, count: int, element: Element, width: int = 1) -> Memory:
         """An array on the stack."""
@@ -132,8 +135,8 @@ class Kernel(Code):
         done.store(first.like(0))
         if width >= _SQUARE:
             adjacent = self.constant(1, MASK)
-            for lane in range(1, width):
-                adjacent &= offsets.at(lane).load().equals(first + lane * size)
+            for line in range(1, width):
+                adjacent &= offsets.at(line).load().equals(first + line * size)
             with self.only_if(adjacent):
                 done.store(length)
                 with self.loop(length) as k:
@@ -146,8 +149,8 @@ class Kernel(Code):
                     for place, column in enumerate(_transposed(rows)):
                         to.at((k + place) * width + lane).store(column)
         with self.loop(length, start=done.load()) as k, self.loop(width) as lane:
-            place = source.at(offsets.at(lane).load() + k * stride, INT8)
-            to.at(k * width + lane).store(place.by(1).load())
+            element = source.at(offsets.at(lane).load() + k * stride, INT8)
+            to.at(k * width + lane).store(element.by(1).load())
 
 
 def _transposed(rows: list[Lanes]) -> list[Lanes]:

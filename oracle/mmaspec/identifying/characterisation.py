@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from mmaspec.arithmetic import Operands
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.conformance import conformance_suite
 from mmaspec.errors import InputError, InputTypeError
+from mmaspec.files.units import save_unit
 from mmaspec.files.vectors import Vector
 from mmaspec.formats import Format
 from mmaspec.identifying.probing.black_box import BlackBox, Rows
 from mmaspec.identifying.probing.recovery import failing, recover
-from mmaspec.search.contest import value_keys
 from mmaspec.search.sampling import KINDS, sample
 from mmaspec.search.simplifying import used_positions
-from mmaspec.units.custom import custom_unit, save_unit, unit_parameters
+from mmaspec.units.custom import custom_unit, unit_parameters
 from mmaspec.units.defaults import OperandTypes, operand_types
 from mmaspec.units.instruction import Instruction
 
@@ -61,8 +62,7 @@ class Characterisation:
             f"{self.checked:,} answers. It has {parameters}."
         ]
         first, format = self.failures[0], self.nearest.d_format
-        keys = value_keys(np.array([first.d, first.expected()], np.uint64), format)
-        if keys[0] == keys[1]:
+        if same_value(first.d, first.expected(), format):
             lines.append("Every failure is in the bits of a NaN or the sign of a zero.")
         return "\n".join([*lines, *map(_failure_line, self.failures[:3])])
 
@@ -138,10 +138,10 @@ def _report(box: BlackBox, unit: Instruction) -> Characterisation:
     failures: dict[Vector, None] = {}
     if wrong.size:
         rows, seen, format = rows.take(wrong), answers[wrong], unit.d_format
-        keys = [value_keys(d.astype(np.uint64), format) for d in (seen, rows.results(unit))]
+        only_in_bits = same_value(seen, rows.results(unit), format)
         special = seen & format.infinity == format.infinity
         products = np.count_nonzero(rows.a | rows.b, axis=1)
-        for index in np.lexsort((products, special, keys[0] == keys[1])):
+        for index in np.lexsort((products, special, only_in_bits)):
             row = _trimmed(Operands(*(bits[index].tolist() for bits in rows)))
             failures[Vector(unit, row.a, row.b, row.c, int(seen[index]))] = None
             if len(failures) == _MOST_FAILURES:

@@ -74,16 +74,16 @@ def row_operands(
 
 def scale_bits(op: Shaped, scale_a: Any, scale_b: Any) -> list[Bits]:
     """The bits of both scales for a scaled instruction, and nothing for any other."""
-    if op.arithmetic.scale_format is None:
+    format, block = op.arithmetic.scale_format, op.arithmetic.scale_block
+    if format is None:
         if scale_a is not None or scale_b is not None:
             raise InputError(f"{op.name} takes no scales")
         return []
     if scale_a is None or scale_b is None:
         raise InputError(
             f"{op.name} needs scale_a and scale_b: "
-            f"a {op.arithmetic.scale_format} scale for every {op.arithmetic.scale_block} elements along k"
+            f"a {format} scale for every {block} elements along k"
         )
-    format = op.arithmetic.scale_format
     return [to_bits(scale_a, format, "scale_a"), to_bits(scale_b, format, "scale_b")]
 
 

@@ -16,6 +16,8 @@ from mmaspec.values.tensors import is_tensor, like_inputs, tensor_to_array
 
 def as_array(value: Any, name: str, k_axis: int = -1) -> NDArray[Any]:
     """A NumPy array in the host's byte order. It may share the caller's memory: never write."""
+    if type(value) is np.ndarray and value.dtype.isnative:
+        return value
     if is_tensor(value):
         return tensor_to_array(value, name, k_axis)
     if (
@@ -131,7 +133,7 @@ def from_bits(bits: Bits, format: Format) -> NDArray[Any]:
     """Bit patterns as an array of the format's floating-point dtype."""
     dtype = dtype_of(format)
     if not has_own_dtype(format):
-        bits = recode(bits, format, format_named(dtype))[0]
+        bits = recode(bits, format, format_named(dtype.name))[0]
     return bits.view(dtype)
 
 

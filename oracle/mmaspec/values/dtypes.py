@@ -1,7 +1,7 @@
 """The dtype of each format. ml_dtypes, which is slow to import, loads only when one needs it."""
 
-import importlib
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,8 @@ _NAMES |= {TF32: _NAMES[F32], UE4M3: _NAMES[E4M3]}
 @cache
 def dtype_named(name: str) -> np.dtype[Any]:
     """The dtype that NumPy or ml_dtypes calls so."""
-    return np.dtype(getattr(np, name, None) or getattr(importlib.import_module("ml_dtypes"), name))
+    kind: type[np.generic] = getattr(np if hasattr(np, name) else import_module("ml_dtypes"), name)
+    return np.dtype(kind)
 
 
 def has_own_dtype(format: Format) -> bool:
@@ -34,6 +35,7 @@ def is_own_dtype(dtype: np.dtype[Any], format: Format) -> bool:
     return dtype.isnative and dtype.type.__name__ == _NAMES.get(format)
 
 
+@cache
 def dtype_of(format: Format) -> np.dtype[Any]:
     """A format's own dtype; for a custom format that has none, float32 or float64."""
     fits_f32 = format.exponent_bits <= 8 and format.fraction_bits <= 23

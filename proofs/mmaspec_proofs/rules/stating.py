@@ -32,6 +32,7 @@ def usual(rule: Arithmetic) -> Statements:
     chains = rule.c_format == rule.d_format
     whole_scales = rule.block_size % (rule.scale_block or 1) == 0
     return {
+        "preconditions/stages": True,
         "ieee-rounding/decoding": True,
         "ieee-rounding/rounding": True,
         "chain-order/two-blocks": where(chains and whole_scales, False),

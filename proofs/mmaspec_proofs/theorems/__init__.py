@@ -9,6 +9,7 @@ from mmaspec_proofs.theorems.ieee_rounding import IEEE_ROUNDING
 from mmaspec_proofs.theorems.lossless import LOSSLESS
 from mmaspec_proofs.theorems.monotonic import MONOTONIC
 from mmaspec_proofs.theorems.order import BLOCK_ORDER, CHAIN_ORDER
+from mmaspec_proofs.theorems.preconditions import PRECONDITIONS_HOLD
 from mmaspec_proofs.theorems.scaling import SCALING
 from mmaspec_proofs.theorems.sign_symmetry import SIGN_SYMMETRY
 from mmaspec_proofs.theorems.single_product import SINGLE_PRODUCT
@@ -18,6 +19,7 @@ from mmaspec_proofs.theorems.zero_padding import ZERO_PADDING
 THEOREMS = {
     theorem.name: theorem
     for theorem in (
+        PRECONDITIONS_HOLD,
         IEEE_ROUNDING,
         BLOCK_ORDER,
         CHAIN_ORDER,

@@ -1,7 +1,7 @@
 """A stand-in for a GPU. It interprets a kernel's source on the packed bytes.
 
 It shares no layout with the code under test: its own follow the vendors' documents. Its arithmetic
-is mmaspec's integer kernels, so it tests the harness, and is no evidence about any hardware.
+is mmaspec's generated kernels, so it tests the harness, and is no evidence about any hardware.
 """
 
 import os

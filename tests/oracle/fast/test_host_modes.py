@@ -56,7 +56,7 @@ def flushing():
 @pytest.mark.parametrize("op", distinct_instructions(), ids=lambda op: f"{op.arch} {op.name}")
 def test_every_kernel_with_flush_to_zero(op):
     edges, suite = edge_cases(op), suite_cases(op)
-    batch = as_batch(*mixed_sample(op, 2048, seed=2))
+    batch = as_batch(*edge_rows(op, 2048, seed=2))
     more = paths(op).generated(*batch)
     with flushing():
         check_kernels(op, *suite)

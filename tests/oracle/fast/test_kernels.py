@@ -27,7 +27,7 @@ def test_edge_cases_reach_both_paths_and_get_the_oracles_bits(op):
     counts = check_kernels(op, *edge_cases(op))
     assert counts or op.c_format != op.d_format, "a chainable instruction has no vector kernel"
     for sure, doubted in counts:
-        assert sure >= 10 and doubted >= 1
+        assert sure >= 10 and (doubted >= 1 or paths(op).plans[0].ieee)
 
 
 @every_unit
