@@ -11,33 +11,8 @@ from mmaspec.units.instruction import Instruction
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "InputError",
-    "InputTypeError",
-    "Instruction",
-    "MmaspecError",
-    "Vector",
-    "accuracy",
-    "advise",
-    "architecture_names",
-    "characterise",
-    "conformance_suite",
-    "custom_unit",
-    "default_instruction",
-    "dequantise",
-    "explain",
-    "gemm",
-    "identify",
-    "instruction",
-    "instructions",
-    "load_unit",
-    "nvfp4_tensor_scale",
-    "quantise",
-    "read_vectors",
-    "round_to",
-    "save_unit",
-    "write_vectors",
-]
+__all__ = ["InputError", "InputTypeError", "Instruction", "MmaspecError", "architecture_names"]
+__all__ += ["custom_unit", "default_instruction", "instruction", "instructions", "load_unit"]
 
 # The other names load on first use, which keeps `import mmaspec` quick.
 _LAZY = {
@@ -53,6 +28,9 @@ _LAZY = {
     "matmul": ["gemm"],
     "matmul.quantisation": ["dequantise", "nvfp4_tensor_scale", "quantise"],
 }
+__all__ += ["Vector", "accuracy", "advise", "characterise", "conformance_suite", "dequantise"]
+__all__ += ["explain", "gemm", "identify", "nvfp4_tensor_scale", "quantise", "read_vectors"]
+__all__ += ["round_to", "save_unit", "write_vectors"]
 
 if TYPE_CHECKING:
     from mmaspec.conformance import conformance_suite

@@ -31,6 +31,7 @@ NO_NEGATIVE_ZERO = (ieee._round_once, "term.zero & term.negative", "False")
 STUCK_BIT = (spread, "term.significand <<", "(term.significand | 1) <<")
 
 FAULTS = {
+    ("preconditions", "stages"): (VOLTA, largest_exponent, "in terms)", "in terms[1:])"),
     ("ieee-rounding", "decoding"): (
         VOLTA,
         decode,
@@ -76,7 +77,8 @@ FAULTS = {
 def plant(monkeypatch, function, old, new):
     """Recompile one function of the oracle with a piece of its source replaced."""
     body = inspect.unwrap(function)
-    source = textwrap.dedent(inspect.getsource(body)).removeprefix("@stage\n")
+    source = textwrap.dedent(inspect.getsource(body))
+    source = source[source.index("def ") :]
     assert source.count(old) == 1
     scope = {}
     exec(source.replace(old, new), body.__globals__, scope)

@@ -7,10 +7,7 @@ import sys
 
 import torch
 from matplotlib.figure import Figure
-from transformers import (  # type: ignore[import-not-found, unused-ignore]
-    AutoModelForCausalLM,
-    AutoTokenizer,
-)
+from transformers import AutoModelForCausalLM, AutoTokenizer  # type: ignore[import-not-found, unused-ignore]
 
 from mmaspec.torch import LayerComparison, compare_layers
 

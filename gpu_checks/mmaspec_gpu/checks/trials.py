@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmaspec.arithmetic import Operands, Unspecified
+from mmaspec.backends.integer_array import interpret
 from mmaspec.files.vectors import Vector
-from mmaspec.search.contest import Inputs
 from mmaspec.search.sampling import sample
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.recode import Bits, bits_dtype
@@ -33,12 +33,11 @@ class Trial:
     @cached_property
     def expected(self) -> Bits:
         """The model's results: by the oracle's own source, so no fast kernel is trusted."""
-        expected, length = np.empty_like(self.got), self.operands[0].shape[1]
+        expected = np.empty_like(self.got)
         for start in range(0, len(expected), _BATCH):
             part = slice(start, start + _BATCH)
-            a, b, c, *scales = (operand[part].T.astype(np.uint64) for operand in self.operands)
-            inputs = Inputs(range(length), a, b, c, *(scales or [a[:0], a[:0]]))
-            expected[part] = inputs.results(self.model, length)
+            rows = (operand[part] for operand in self.operands)
+            expected[part] = interpret(self.model.arithmetic, self.model.k, *rows)
         return expected
 
     @cached_property

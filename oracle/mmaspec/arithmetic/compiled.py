@@ -37,14 +37,18 @@ class WidenedHalves(Arithmetic):
     """The architecture's f16 block, which takes half of the products."""
 
     def block(self, operands: Operands) -> int:
-        partial = 0
+        partial = self.halves(operands, 0)
+        addends = [decode(operands.c, self.c_format), decode(partial, self.d_format)]
+        return ieee_sum(addends, self.d_format, NEAREST)
+
+    def halves(self, operands: Operands, partial: int) -> int:
+        """The two f16 blocks, chained from `partial`."""
         for residues in ((0, 1), (2, 3)):
             positions = [k for k in range(self.block_size) if k % 4 in residues]
             a = [widen(operands.a[k], self.a_format) for k in positions]
             b = [widen(operands.b[k], self.b_format) for k in positions]
             partial = self.half.block(Operands(a, b, partial))
-        addends = [decode(operands.c, self.c_format), decode(partial, self.d_format)]
-        return ieee_sum(addends, self.d_format, NEAREST)
+        return partial
 
 
 def _add(x: Number, y: Number) -> Number:

@@ -18,7 +18,7 @@ from mmaspec.arithmetic import (
     PairwiseSum,
     WidenedHalves,
 )
-from mmaspec.arithmetic.compiled import NEAREST, widen
+from mmaspec.arithmetic.compiled import NEAREST
 from mmaspec.arithmetic.fixed_point import Fixed, add, as_fixed, round_down, truncate
 from mmaspec.arithmetic.ieee import ieee_convert, ieee_sum
 from mmaspec.arithmetic.integers import low_bits, maximum, select
@@ -222,10 +222,4 @@ class EarlyC(WidenedHalves):
     """The first half starts from c, and no scalar addition follows."""
 
     def block(self, operands: Operands) -> int:
-        result = operands.c
-        for residues in ((0, 1), (2, 3)):
-            positions = [k for k in range(self.block_size) if k % 4 in residues]
-            a = [widen(operands.a[k], self.a_format) for k in positions]
-            b = [widen(operands.b[k], self.b_format) for k in positions]
-            result = self.half.block(Operands(a, b, result))
-        return result
+        return self.halves(operands, operands.c)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mmaspec.arithmetic.numbers import classify
 from mmaspec.formats import F64, Format, Specials
 
 Bits = NDArray[np.unsignedinteger[Any]]
@@ -118,19 +119,13 @@ def _narrow(magnitude: Any, source: Format, target: Format) -> tuple[Any, Flags,
 
 def _decode(bits: Bits, format: Format) -> tuple[Any, ...]:
     """The sign, the significand, the exponent of its last place, and the inf and NaN flags."""
-    word = bits.astype(np.uint64)
-    negative = (word & np.uint64(format.sign_bit)) != 0
-    code = ((word & np.uint64(format.all_ones)) >> np.uint64(format.padding_bits)).astype(np.int64)
-    field, fraction = code >> format.fraction_bits, code & ((1 << format.fraction_bits) - 1)
+    words: Any = bits.astype(np.uint64)
+    parts: Any = classify(words, format)
+    negative, field, fraction, _, infinite, nan = np.broadcast_arrays(*parts)
     normal = (field != 0) | (not format.subnormals)
-    significand = fraction | (normal.astype(np.int64) << format.fraction_bits)
-    unit = np.maximum(field - format.bias, format.min_exponent) - format.fraction_bits
-    beyond = code > format.largest >> format.padding_bits
-    infinite = beyond & (fraction == 0) & (format.specials is Specials.IEEE)
-    nan = beyond & ~infinite
-    if format.specials is Specials.NEGATIVE_ZERO_NAN:
-        nan = negative & (code == 0)
-    return negative, significand, unit, infinite, nan
+    significand = fraction.astype(np.int64) | (normal.astype(np.int64) << format.fraction_bits)
+    exponent = np.maximum(field.astype(np.int64) - format.bias, format.min_exponent)
+    return negative, significand, exponent - format.fraction_bits, infinite, nan
 
 
 def _recode(bits: Bits, source: Format, target: Format, saturate: bool) -> tuple[Bits, Flags]:

@@ -24,7 +24,6 @@ from mmaspec.arithmetic import (
     PairwiseSum,
     Rounding,
     ScalarSum,
-    ScaledSum,
     WidenedHalves,
 )
 from mmaspec.arithmetic.chaining import padded_length
@@ -36,18 +35,8 @@ from mmaspec.values.arrays import pad_along
 from mmaspec.values.exact import fixed_value
 from mmaspec.workloads.operand_rounding import Operand
 
-_BOUNDED = (
-    AlignedSum,
-    ScaledSum,
-    GroupedSum,
-    FmaChain,
-    ExactSum,
-    PairwiseSum,
-    FlooredSum,
-    WidenedHalves,
-    ScalarSum,
-)
-"""The rules whose steps' bounds are proved. One that merely derives from them has no bound."""
+_BOUNDED = range(1, 9)
+"""The numbers of the rules whose steps' bounds are proved. Any other has no bound."""
 _NO_EXPONENT = -8000
 """A zero's: below any floor when two are added, and within int16."""
 _SAFETY = 1 + 2.0**-20
@@ -93,7 +82,7 @@ def product_bound(op: Instruction, a: Operand, b: Operand, c: Values, order: Ord
     The order must start from c, and add its slices in ascending order, in the type of their totals.
     """
     rule = op.arithmetic
-    if type(rule) not in _BOUNDED:
+    if rule.number not in _BOUNDED:
         return np.full((len(a.bits), len(b.bits)), np.inf)
     formats = rule.half if isinstance(rule, WidenedHalves) else rule
     (a_values, a_exponents), (b_values, b_exponents) = (
@@ -189,7 +178,7 @@ class _Bounder:
                 sizes = terms.absolute_total() + self.size(c)
                 lost = _compounded(4, F32, Rounding.NEAREST_EVEN) * sizes
                 return self.rounded(self.extended(c, terms, lost), rule.d_format)
-        return self.extended(c, terms, np.inf)
+        raise NotImplementedError(f"rule {rule.number} has no bound")
 
     def size(self, total: _Sum) -> Values:
         """At least the magnitude of what the accumulator holds."""

@@ -8,6 +8,7 @@ from itertools import chain, combinations
 from typing import Any
 
 from mmaspec.arithmetic import Operands
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.fixed_point import add, spread
 from mmaspec.arithmetic.integers import all_, any_, not_
 from mmaspec.arithmetic.numbers import decode
@@ -22,11 +23,11 @@ from mmaspec_proofs.lemmas import Unproved
 from mmaspec_proofs.solver import ask
 
 
-def equal_values(x: int, x_format: Format, y: int, y_format: Format) -> bool:
+def equal_values(x: int, x_format: Format, y: int, y_format: Format) -> Any:
     """Whether two codes are one number. The zeros are one, and so are the NaNs."""
     p, q = decode(x, x_format), decode(y, y_format)
     if x_format == y_format and not x_format.padding_bits:
-        return (x == y) | (p.nan & q.nan) | (p.zero & q.zero)
+        return same_value(x, y, x_format)
     difference = add([spread(p), spread(replace(q, negative=not_(q.negative)))]).count
     finite = not_(p.nan | q.nan | p.infinite | q.infinite) & (difference == 0)
     return finite | (p.nan & q.nan) | (p.infinite & q.infinite & (p.negative == q.negative))

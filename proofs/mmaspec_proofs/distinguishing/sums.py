@@ -19,7 +19,7 @@ def unit(value: Fixed) -> int:
     return value.exponent - value.fraction_bits
 
 
-def same_value(x: int, y: int, gap: int, gaps: range) -> bool:
+def in_ratio(x: int, y: int, gap: int, gaps: range) -> bool:
     """x · 2**gap = y, where a gap outside the range is allowed only between zeros.
 
     Each gap is a case of its own, so that this is linear arithmetic.
@@ -68,8 +68,8 @@ def _(proof: Proof, xs: Any, ys: Any, floors: tuple[int, int], ceiling: int) -> 
 def equal_terms_have_equal_sums(
     xs: Sequence[int], ys: Sequence[int], gap: int, gaps: range
 ) -> Implication:
-    termwise = all_(same_value(x, y, gap, gaps) for x, y in zip(xs, ys, strict=True))
-    return Implication(termwise, same_value(total(xs), total(ys), gap, gaps))
+    termwise = all_(in_ratio(x, y, gap, gaps) for x, y in zip(xs, ys, strict=True))
+    return Implication(termwise, in_ratio(total(xs), total(ys), gap, gaps))
 
 
 @equal_terms_have_equal_sums.proof
@@ -88,7 +88,7 @@ def multiples_sum_to_a_multiple(counts: Sequence[int], places: int, width: int) 
 def rounding_sees_only_the_value(
     x: Fixed, y: Fixed, gap: int, gaps: range, how: tuple[Format, Rounding, int]
 ) -> Implication:
-    given = (gap == unit(x) - unit(y)) & same_value(x.count, y.count, gap, gaps)
+    given = (gap == unit(x) - unit(y)) & in_ratio(x.count, y.count, gap, gaps)
     return Implication(given, round_to_format(x, *how) == round_to_format(y, *how))
 
 

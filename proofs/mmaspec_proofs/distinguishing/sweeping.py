@@ -206,7 +206,7 @@ def _by_value(facts: _Facts, ours: _Step, theirs: _Step) -> None:
     for gaps in _GAPS:
         with suppress(Unproved):
             termwise = [
-                facts.have(sums.same_value(p, q, gap, gaps), [related, *below], exponents)
+                facts.have(sums.in_ratio(p, q, gap, gaps), [related, *below], exponents)
                 for p, q, *below in reversed(terms)
             ]
             break

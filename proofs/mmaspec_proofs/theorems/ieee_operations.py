@@ -3,12 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mmaspec.arithmetic import (
-    Arithmetic,
-    Operands,
-    Rounding,
-    ScalarSum,
-)
+from mmaspec.arithmetic import Arithmetic, Operands, Rounding, ScalarSum
 from mmaspec.arithmetic.fixed_point import add_exactly, as_fixed
 from mmaspec.arithmetic.ieee import ieee_convert, ieee_sum
 from mmaspec.arithmetic.integers import all_, not_, select
@@ -23,12 +18,7 @@ from mmaspec_proofs.theorems import float_theory
 from mmaspec_proofs.theorems.candidates import code
 from mmaspec_proofs.theorems.claims import Claim, Theorem
 from mmaspec_proofs.theorems.correctly_rounded import sum_is_rounded_once
-from mmaspec_proofs.theorems.definitions import (
-    finite,
-    implies,
-    is_ieee_rounding,
-    last_rounding,
-)
+from mmaspec_proofs.theorems.definitions import finite, implies, is_ieee_rounding, last_rounding
 from mmaspec_proofs.theorems.float_theory import MODES, from_bits, holds
 from mmaspec_proofs.theorems.stage_facts import (
     calls_in,

@@ -5,10 +5,7 @@ from dataclasses import replace
 from random import Random
 from typing import Any
 
-from mmaspec.arithmetic import (
-    Arithmetic,
-    Operands,
-)
+from mmaspec.arithmetic import Arithmetic, Operands
 from mmaspec.arithmetic.integers import not_
 from mmaspec.arithmetic.numbers import decode, multiply
 from mmaspec.arithmetic.parameters import Role, values_of

@@ -194,17 +194,11 @@ def _(proof: Proof, *_: Any) -> None:
     proof.theory = Theory.LINEAR
 
 
-@_about(round_down, drop_distant)
+@_about(round_down, drop_distant, normalise_down)
 def related_floors(relation: Relation, first: Call, second: Call) -> Implication:
     (x, x_exponent, _), (y, y_exponent, _) = first.arguments, second.arguments
-    given = relation.fixed(x, y) & relation.exponents(x_exponent, y_exponent)
-    return Implication(given, relation.fixed(first.result, second.result))
-
-
-@_about(normalise_down)
-def related_normalisations(relation: Relation, first: Call, second: Call) -> Implication:
-    given = relation.fixed(first.arguments[0], second.arguments[0])
-    return Implication(given, relation.fixed(first.result, second.result))
+    aligned = first.stage is normalise_down or relation.exponents(x_exponent, y_exponent)
+    return Implication(relation.fixed(x, y) & aligned, relation.fixed(first.result, second.result))
 
 
 @_about(round_to_format)

@@ -18,6 +18,7 @@ from kernel_checks import (
     check_kernels,
     check_plans,
     edge_cases,
+    edge_rows,
     paths,
     suite_cases,
 )

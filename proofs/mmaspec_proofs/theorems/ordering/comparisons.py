@@ -4,10 +4,7 @@ from typing import Any
 
 from mmaspec.arithmetic.fixed_point import Fixed, spread
 from mmaspec.arithmetic.integers import maximum
-from mmaspec.arithmetic.numbers import (
-    Number,
-    decode,
-)
+from mmaspec.arithmetic.numbers import Number, decode
 from mmaspec.formats import Format
 from mmaspec_proofs.theorems.definitions import rank
 from mmaspec_proofs.theorems.enclosures import align, point

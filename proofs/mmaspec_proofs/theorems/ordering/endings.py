@@ -6,19 +6,13 @@ from typing import Any
 
 from mmaspec.arithmetic.fixed_point import Fixed
 from mmaspec.arithmetic.integers import maximum, minimum, select
-from mmaspec.arithmetic.numbers import (
-    Special,
-)
+from mmaspec.arithmetic.numbers import Special
 from mmaspec.backends.smtlib import Theory
 from mmaspec.backends.symbolic import bounds
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.definitions import rank
 from mmaspec_proofs.theorems.ordering.comparisons import codes_ordered, exceeds_by_at_most
-from mmaspec_proofs.theorems.stage_facts import (
-    Ending,
-    every_binade,
-    same_special,
-)
+from mmaspec_proofs.theorems.stage_facts import Ending, every_binade, same_special
 
 
 def _step(value: Fixed, places: int, size: int) -> Fixed:

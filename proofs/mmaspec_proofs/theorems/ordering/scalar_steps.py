@@ -9,11 +9,7 @@ from mmaspec.arithmetic import Arithmetic, Operands, Rounding
 from mmaspec.arithmetic.fixed_point import Fixed, add_exactly, spread
 from mmaspec.arithmetic.ieee import ieee_convert, ieee_sum
 from mmaspec.arithmetic.integers import all_, not_, select
-from mmaspec.arithmetic.numbers import (
-    Number,
-    decode,
-    multiply,
-)
+from mmaspec.arithmetic.numbers import Number, decode, multiply
 from mmaspec.arithmetic.pairwise_sum import flush_input, flush_result
 from mmaspec.arithmetic.rounding import round_to_format
 from mmaspec.backends.smtlib import Theory

@@ -9,12 +9,7 @@ from mmaspec.arithmetic.fixed_point import Fixed, add, as_fixed, round_down, spr
 from mmaspec.arithmetic.floored_sum import normalise_down
 from mmaspec.arithmetic.grouped_sum import sum_group
 from mmaspec.arithmetic.integers import all_, maximum, not_, select, total
-from mmaspec.arithmetic.numbers import (
-    Number,
-    decode,
-    largest_exponent,
-    multiply,
-)
+from mmaspec.arithmetic.numbers import Number, decode, largest_exponent, multiply
 from mmaspec.backends.smtlib import Theory
 from mmaspec.backends.symbolic import bounds
 from mmaspec.formats import Format
@@ -112,11 +107,8 @@ def _gains(x: Number, y: Number, first: int, second: int, bits: int, others: int
 
 @Lemma
 def c_gains_enough(x: int, y: int, format: Format, *alignment: int) -> Implication:
-    old, new = decode(x, format), decode(y, format)
-    gains = _gains(old, new, *alignment)
-    return Implication(
-        gains.given & finite(old, new) & (rank(x, format) <= rank(y, format)), gains.then
-    )
+    gains = _gains(decode(x, format), decode(y, format), *alignment)
+    return Implication(gains.given & _c_grows(x, y, format), gains.then)
 
 
 def _group_grows(x: Number, y: Number) -> Any:
