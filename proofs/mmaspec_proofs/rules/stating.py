@@ -32,6 +32,10 @@ def usual(rule: Arithmetic) -> Statements:
     chains = rule.c_format == rule.d_format
     whole_scales = rule.block_size % (rule.scale_block or 1) == 0
     return {
+        "definition/one-block": True,
+        "definition/instruction": True,
+        "definition/chain": where(chains),
+        "definition/terms": True,
         "preconditions/stages": True,
         "ieee-rounding/decoding": True,
         "ieee-rounding/rounding": True,

@@ -2,6 +2,7 @@
 
 from mmaspec_proofs.theorems.accumulator_width import ACCUMULATOR_WIDTH
 from mmaspec_proofs.theorems.correctly_rounded import CORRECTLY_ROUNDED
+from mmaspec_proofs.theorems.definition import DEFINITION
 from mmaspec_proofs.theorems.equivalence import EQUIVALENCE
 from mmaspec_proofs.theorems.error_bound import ERROR_BOUND
 from mmaspec_proofs.theorems.ieee_operations import IEEE_OPERATIONS
@@ -19,6 +20,7 @@ from mmaspec_proofs.theorems.zero_padding import ZERO_PADDING
 THEOREMS = {
     theorem.name: theorem
     for theorem in (
+        DEFINITION,
         PRECONDITIONS_HOLD,
         IEEE_ROUNDING,
         BLOCK_ORDER,

@@ -53,6 +53,8 @@ class Claim:
     """The unknowns that a proof ranges over."""
     candidates: Callable[[Any, Random], Iterator[Arguments]] = sparse_blocks
     """Plain inputs to try: for a counterexample, and to show that the conditions can hold."""
+    on_arrays: bool = False
+    """Whether the statement, of one `Operands`, also runs on arrays, as a search would have it."""
     closest: Callable[[Any], tuple[Any, str]] | None = None
     """For a bound: operands that come close to it, and how close."""
     reduce: Callable[[Any], Arithmetic] = lambda rule: rule
