@@ -25,7 +25,7 @@ docs: $(VENV)/.docs
 	@echo "Open docs/_build/html/index.html"
 
 prove: $(VENV)/.base
-	$(BIN)/mmaspec prove
+	$(BIN)/mmaspec prove --no-cache
 
 benchmark: $(VENV)/.dev references
 	$(BIN)/python -m benchmarks

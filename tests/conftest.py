@@ -1,11 +1,14 @@
 """Settings for all tests: seeded hypothesis runs, and no skips in CI but for want of a GPU."""
 
 import os
+from itertools import count
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from mmaspec.arithmetic import RULES
+
+_tests = count()
 
 settings.register_profile(
     "seeded",
@@ -42,3 +45,10 @@ def built_in_rules_only():
     yield
     RULES.clear()
     RULES.update(built_in)
+
+
+@pytest.fixture(autouse=True)
+def no_cached_answers(monkeypatch, tmp_path_factory):
+    """Each test starts with no answers of the solver's, and leaves none in the user's cache."""
+    folder = tmp_path_factory.getbasetemp() / f"cache-{next(_tests)}"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder))

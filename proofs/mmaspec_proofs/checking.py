@@ -42,6 +42,10 @@ class Result:
     """A vector line: a counterexample, or an input that comes close to a proved bound. Where the
     claim compares runs, `others` holds the vector lines of the others."""
     note: str = ""
+    scope: str = ""
+    """How much of an instruction the verdict is about, such as "one block"."""
+    cached: bool = False
+    """Whether the proof rests on answers that the solver gave in an earlier run."""
 
     @property
     def as_expected(self) -> bool:
@@ -51,8 +55,9 @@ class Result:
 
 def settle(claim: Claim, subject: Any, op: Instruction, blank: Result, prover: Prover) -> Result:
     """Fill in the result for a subject, which is `op`'s arithmetic or a group of instructions."""
-    start = time.perf_counter()
+    start, hits = time.perf_counter(), prover.cache_hits
     found = _settle(claim, subject, op, blank.expected, prover)
+    found["cached"] = found.get("verdict") == "proved" and prover.cache_hits > hits
     return replace(blank, seconds=round(time.perf_counter() - start, 3), **found)
 
 

@@ -48,7 +48,7 @@ def instances(theorems: Iterable[Theorem], archs: Sequence[ArchLike] = ()) -> li
     """The instances for these architectures, instructions or custom units; for all if none."""
     sharing = _sharing(archs)
     return [
-        _instance(*subject, theorem=theorem.name, claim=claim.name)
+        _instance(*subject, theorem=theorem.name, claim=claim.name, scope=claim.scope)
         for theorem in theorems
         for claim in theorem.claims
         for subject in _subjects(theorem, claim, sharing)
@@ -76,9 +76,17 @@ def not_stated(theorems: Sequence[Theorem], archs: Sequence[ArchLike] = ()) -> l
 def _sharing(archs: Sequence[ArchLike]) -> list[list[Instruction]]:
     ops = [op for arch in archs for op in representatives(arch)] if archs else representatives()
     sharing: dict[tuple[Arithmetic, str], list[Instruction]] = {}
-    for op in ops:
+    for op in [*ops, *filter(None, map(_later_blocks, ops))]:
         sharing.setdefault((op.arithmetic, op.name * (op.family == "custom")), []).append(op)
     return list(sharing.values())
+
+
+def _later_blocks(op: Instruction) -> Instruction | None:
+    """Blocks after the first take a c of D's format, which may make them another arithmetic."""
+    if op.c_format == op.d_format or op.k == op.arithmetic.block_size:
+        return None
+    rule, name = replace(op.arithmetic, c_format=op.d_format), f"{op.name}, later blocks"
+    return replace(op, form=replace(op.form, arithmetic=rule, spelling=name))
 
 
 def _subjects(

@@ -1,9 +1,8 @@
 """Lemmas, and the machine-checked way in which they compose.
 
 Part of the trusted core. A lemma's statement is a function that builds a condition from its
-arguments. What it says must depend on their values alone, not on their intervals, as is so of
-anything written with integer operators. Its proof is only hints, and no hint can make a false
-statement pass:
+arguments. It is recorded once, as a `Formula`, and that one formula is what is proved and what is
+used. Its proof is only hints, and no hint can make a false statement pass:
 
 - `use` proves another lemma for all arguments in intervals around the given ones, and only then
   adds its statement about the given ones as a fact;
@@ -15,29 +14,21 @@ statement pass:
 In the end the solver must find the facts, the conditions and the negated conclusion `unsat`.
 """
 
-from collections.abc import Callable, Iterable, MutableMapping
+from collections.abc import Callable, Container, Iterable, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, Self
 
 from mmaspec.arithmetic.integers import not_
 from mmaspec.backends.smtlib import Query, Theory
 from mmaspec.backends.symbolic import Symbol, variable
+from mmaspec_proofs.formulas import Formula, Implication, map_symbols, symbols_in, with_symbols
 from mmaspec_proofs.solver import DEFAULT_TIMEOUT, Status, ask
 
+__all__ = ["Implication", "Lemma", "Proof", "Prover", "Unproved", "map_symbols"]
 
-@dataclass(frozen=True)
-class Implication:
-    """Wherever `given` holds, `then` holds."""
-
-    given: Any
-    then: Any
-
-    @property
-    def holds(self) -> Any:
-        """The whole, as one condition."""
-        return not_(self.given) | self.then
+_names = count()
 
 
 class Unproved(Exception):
@@ -65,25 +56,11 @@ class Lemma:
         return hints
 
 
-def map_symbols(change: Callable[[Symbol, str], Any], value: Any, name: str = "") -> Any:
-    """Rebuild nested tuples, lists and slotted records, changing each symbol in a named field."""
-    if isinstance(value, Symbol):
-        return change(value, name)
-    if isinstance(value, list | tuple):
-        return tuple(map_symbols(change, item, name) for item in value)
-    if hasattr(value, "__dataclass_fields__") and hasattr(value, "__slots__") and value.__slots__:
-        items = (map_symbols(change, getattr(value, key), key) for key in value.__slots__)
-        return type(value)(*items)
-    return value
-
-
 @dataclass(frozen=True)
-class _Range:
-    """A lemma's variable, standing for a symbol among its arguments."""
+class _Place:
+    """Stands for a symbol in the shape of a lemma's arguments."""
 
     index: int
-    low: int
-    high: int
 
 
 def _around(x: Symbol, name: str) -> tuple[int, int]:
@@ -98,22 +75,14 @@ def _around(x: Symbol, name: str) -> tuple[int, int]:
     return -(1 << size), (1 << size) - 1
 
 
-def _generalise(arguments: Any, widened: bool) -> tuple[Any, dict[tuple[int], _Range]]:
-    """The arguments with a range in place of each symbol, and those ranges."""
-    ranges: dict[tuple[int], _Range] = {}
-
-    def widen(x: Symbol, name: str) -> _Range:
-        if x.key not in ranges:
-            low, high = _around(x, name) if widened else (x.low, x.high)
-            ranges[x.key] = _Range(len(ranges), low, high)
-        return ranges[x.key]
-
-    return map_symbols(widen, arguments), ranges
+def _fresh(low: int, high: int) -> Any:
+    """A variable that nothing else can mention."""
+    return variable(f"#{next(_names)}", low, high)
 
 
 class _Split(Exception):
-    def __init__(self, pieces: list[Any], whole: Symbol):
-        self.pieces, self.whole = pieces, whole
+    def __init__(self, whole: Symbol, starts: Iterable[int]):
+        self.whole, self.starts = whole, starts
 
 
 @dataclass
@@ -125,31 +94,53 @@ class Prover:
     """By the SHA-256 of the query's text."""
     on_query: Callable[[str, str, Query, Status], None] | None = None
     """Told the lemma's name, the digest, the query and the answer of each new query."""
-    _lemmas: set[tuple[Lemma, Any]] = field(default_factory=set)
+    cached: Container[str] = frozenset()
+    """The digests of queries that an earlier run found `unsat`."""
+    cache_hits: int = 0
+    """Goes up whenever a step rests on one of those."""
+    _formulas: dict[tuple[Lemma, Any], Formula] = field(default_factory=dict)
+    _proved: dict[tuple[Formula, Any], bool] = field(default_factory=dict)
+    """For which intervals each formula is proved, and whether that rests on the cache."""
 
     def prove(self, lemma: Lemma, *arguments: Any) -> None:
         """Prove the statement for all values of the arguments, or raise `Unproved`."""
-        statement = lemma.statement(*arguments)
+        symbols = [x for x, _ in symbols_in(arguments)]
+        self._prove(lemma, Formula(lemma.statement, arguments), arguments, symbols)
+
+    def _prove(self, lemma: Lemma, formula: Formula, shape: Any, values: Sequence[Any]) -> None:
+        statement = formula(values)
         proof = Proof(self, lemma.name, [statement.given])
         try:
-            lemma.hints(proof, *arguments)
+            lemma.hints(proof, *with_symbols(shape, values))
         except _Split as split:
-            for piece in split.pieces:
-                self.prove(lemma, *_substitute(arguments, split.whole, piece))
+            x = split.whole
+            inside = sorted({start for start in split.starts if x.low < start <= x.high})
+            for low, end in pairwise([x.low, *inside, x.high + 1]):
+                piece = _fresh(low, end - 1)
+                self._prove(lemma, formula, shape, [piece if y is x else y for y in values])
         else:
             proof.have(statement.then)
 
-    def prove_generally(self, lemma: Lemma, arguments: tuple[Any, ...]) -> None:
-        """Prove the statement with a variable of its own in place of each symbol."""
-        key, ranges = _generalise(arguments, lemma.widened)
-        if (lemma, key) not in self._lemmas:
-            fresh = {at: variable(f"#{r.index}", r.low, r.high) for at, r in ranges.items()}
-            self.prove(lemma, *map_symbols(lambda x, _: fresh[x.key], arguments))
-            self._lemmas.add((lemma, key))
+    def prove_generally(self, lemma: Lemma, arguments: tuple[Any, ...]) -> Implication:
+        """Prove a lemma with a variable in place of each symbol. Returns what it says of those."""
+        found = symbols_in(arguments)
+        shape = lemma, with_symbols(arguments, list(map(_Place, range(len(found)))))
+        if (formula := self._formulas.get(shape)) is None:
+            formula = self._formulas[shape] = Formula(lemma.statement, arguments)
+        ranges = tuple(_around(x, name) if lemma.widened else (x.low, x.high) for x, name in found)
+        if (formula, ranges) not in self._proved:
+            hits = self.cache_hits
+            self._prove(lemma, formula, arguments, [_fresh(*ends) for ends in ranges])
+            self._proved[formula, ranges] = self.cache_hits > hits
+        self.cache_hits += self._proved[formula, ranges]
+        return formula([x for x, _ in found])
 
     def refute(self, name: str, query: Query) -> None:
         """Require the query to be `unsat`."""
         digest = sha256(query.text.encode()).hexdigest()
+        if digest in self.cached:
+            self.cache_hits += 1
+            return
         status = self.answers.get(digest)
         if status is None:
             status = self.answers[digest] = ask(query, self.timeout).status
@@ -157,10 +148,6 @@ class Prover:
                 self.on_query(name, digest, query, status)
         if status != "unsat":
             raise Unproved(f"{name}: {'timed out' if status == 'unknown' else 'does not follow'}")
-
-
-def _substitute(arguments: tuple[Any, ...], old: Symbol, new: Any) -> Any:
-    return map_symbols(lambda x, _: new if x is old else x, arguments)
 
 
 @dataclass
@@ -175,8 +162,7 @@ class Proof:
 
     def use(self, lemma: Lemma, *arguments: Any) -> None:
         """Prove a lemma in general, and add what it says about these arguments."""
-        self._prover.prove_generally(lemma, arguments)
-        self._facts.append(lemma.statement(*arguments).holds)
+        self._facts.append(self._prover.prove_generally(lemma, arguments).holds)
 
     def have(self, condition: Any) -> None:
         """Derive a condition from the facts so far, and add it to them."""
@@ -190,8 +176,7 @@ class Proof:
 
     def split(self, x: Any, points: Iterable[int]) -> None:
         """Prove the statement apart for each piece of a variable. A point starts a piece."""
-        if not (isinstance(x, Symbol) and x.operator == "variable"):
-            return
-        if inside := sorted({point for point in points if x.low < point <= x.high}):
-            edges = pairwise([x.low, *inside, x.high + 1])
-            raise _Split([variable(x.text, low, end - 1) for low, end in edges], x)
+        if isinstance(x, Symbol) and x.operator == "variable":
+            starts = list(points)
+            if any(x.low < start <= x.high for start in starts):
+                raise _Split(x, starts)

@@ -24,7 +24,7 @@ SAVED = Path(__file__).with_name("results.jsonl")
 _SOURCES = {
     "mmaspec": "formats arithmetic architectures backends.symbolic backends.smtlib values.exact "
     "units.instruction units.catalog units.defaults",
-    "mmaspec_proofs": "solver lemmas encoding checking instances rules theorems",
+    "mmaspec_proofs": "solver formulas lemmas encoding checking instances rules theorems",
 }
 """The modules and packages on which a verdict depends."""
 

@@ -4,10 +4,13 @@ import gc
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain
+from multiprocessing.managers import SyncManager
 from multiprocessing.process import BaseProcess
 from os import PathLike
 from pathlib import Path
@@ -19,6 +22,7 @@ from mmaspec.backends.smtlib import Query
 from mmaspec.files.atomic import atomic_write
 from mmaspec.formats import F64
 from mmaspec.units.catalog import ArchLike
+from mmaspec_proofs import answers
 from mmaspec_proofs.checking import Result, settle
 from mmaspec_proofs.instances import Instance, instances, not_stated, theorems_named
 from mmaspec_proofs.lemmas import Prover
@@ -36,13 +40,15 @@ def prove(
     jobs: int | None = 1,
     smt2: str | PathLike[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
+    cache: bool = False,
 ) -> list[Result]:
     """Prove or refute theorems (all, if none is named) for every distinct arithmetic.
 
     `arch` is one architecture, instruction or custom unit, or a list of them. `timeout` is in
     seconds for each query. `jobs` is the number of processes, with None for one to a core; a
     script that uses more than one needs the usual ``if __name__ == "__main__"`` guard. `smt2` is
-    a folder to write every query to, and `progress` is called with (done, total).
+    a folder to write every query to, and `progress` is called with (done, total). With `cache`,
+    the solver's answers are kept between runs, unless there is an `smt2` to write them all to.
 
     Of a rule that the proofs don't know, each theorem gives one result: "not stated".
     """
@@ -58,7 +64,10 @@ def prove(
     results: dict[int, Result] = {}
     jobs = jobs or _cores()
     batches = _batches(todo, parts=max(jobs // 3, 1))
-    with _settling(batches, min(jobs, len(batches)), timeout, folder) as settled:
+    prover = Prover(timeout, on_query=partial(_export, folder) if folder else None)
+    if cache and not folder:
+        prover = Prover(timeout, on_query=_remember, cached=answers.remembered())
+    with _settling(batches, min(jobs, len(batches)), prover) as settled:
         for index, result in settled:
             results[index] = result
             if progress:
@@ -95,13 +104,29 @@ def _export(folder: Path, name: str, digest: str, query: Query, status: Status) 
         file.write(f"; A step of the lemma {name}. z3 answered: {status}\n{query.text}".encode())
 
 
+def _remember(name: str, digest: str, query: Query, status: Status) -> None:
+    if status == "unsat":
+        answers.remember(digest)
+
+
+def _follow_the_parent() -> None:
+    """Let the parent end this process; and end with the parent, however that is killed."""
+
+    def wait(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, args=[multiprocessing.parent_process()], daemon=True).start()
+
+
 def _settle_each(prover: Prover, batch: Iterable[tuple[int, Instance]]) -> Iterator[Settled]:
     for index, one in batch:
         yield index, settle(one.claim, one.subject, one.op, one.blank, prover)
 
 
 def _work(prover: Prover, batches: "Queue[Share | None]", out: "Queue[Settled]") -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends the workers.
+    _follow_the_parent()
     gc.set_threshold(100_000)  # Symbols are many, and form no cycles.
     for settled in _settle_each(prover, chain.from_iterable(iter(batches.get, None))):
         out.put(settled)
@@ -115,21 +140,20 @@ def _receive(out: "Queue[Settled]", workers: Sequence[BaseProcess]) -> Settled:
 
 
 @contextmanager
-def _settling(
-    batches: list[Share], jobs: int, timeout: float, folder: Path | None
-) -> Iterator[Iterator[Settled]]:
+def _settling(batches: list[Share], jobs: int, prover: Prover) -> Iterator[Iterator[Settled]]:
     """The results as they come: from this process, or from others that share their answers."""
-    export = partial(_export, folder) if folder else None
     if jobs <= 1:
-        yield _settle_each(Prover(timeout, {}, export), chain.from_iterable(batches))
+        yield _settle_each(prover, chain.from_iterable(batches))
         return
     context = multiprocessing.get_context("spawn")
-    with context.Manager() as manager:
+    manager = SyncManager(ctx=context)
+    manager.start(_follow_the_parent)
+    with manager:
         waiting: Queue[Share | None] = manager.Queue()
         out: Queue[Settled] = manager.Queue()
         for batch in [*batches, *[None] * jobs]:
             waiting.put(batch)
-        arguments = (Prover(timeout, manager.dict(), export), waiting, out)
+        arguments = (replace(prover, answers=manager.dict()), waiting, out)
         workers = [context.Process(target=_work, args=arguments, daemon=True) for _ in range(jobs)]
         try:
             for worker in workers:

@@ -131,3 +131,11 @@ def test_a_custom_units_neighbours_are_all_settled(unit_file, tmp_path):
         a_format="bf16", fraction_bits=23, block_size=4, exponent_floor=-130
     )
     assert wider.reference(vector.a, vector.b, vector.c) != vector.d
+
+
+def test_an_equivalence_across_formats_is_only_about_the_values_that_both_hold(tmp_path):
+    for format in ("e2m1", "e2m3"):
+        text = f'a_format = "{format}"\nblock_size = 1\nfraction_bits = 10\nd_format = "f16"'
+        (tmp_path / f"{format}.toml").write_text(text)
+    run = mmaspec_command("distinguish", tmp_path / "e2m1.toml", tmp_path / "e2m3.toml")
+    assert "on every input of 1 products whose values all their formats hold." in run.out

@@ -1,5 +1,6 @@
 """A quick tier of the theorems, their witnesses, and the saved run of all of them."""
 
+import ast
 from dataclasses import replace
 from fractions import Fraction
 
@@ -16,6 +17,7 @@ from mmaspec_proofs.lemmas import Implication, Lemma, Prover
 from mmaspec_proofs.theorems import THEOREMS
 from mmaspec_proofs.theorems.definitions import exact_sum, exact_terms, result
 from mmaspec_proofs.theorems.enclosures import enclose_sum
+from mmaspec_proofs.trust import trusted_base
 
 HOPPER = mmaspec.default_instruction("H100", "f16")
 
@@ -46,7 +48,7 @@ def test_the_saved_run_is_current_complete_and_as_expected():
 
 
 def test_a_run_of_other_sources_is_stale(tmp_path):
-    path, some = tmp_path / "run.json.gz", results.load().results[:3]
+    path, some = tmp_path / "run.jsonl", results.load().results[:3]
     results.save(some, results.sources_hash(), 1, path)
     assert (results.load(path).stale, results.load(path).results) == (False, some)
     results.save(some, "0" * 64, 1, path)
@@ -124,3 +126,34 @@ def test_a_custom_unit_gets_what_holds():
         "negation": "refuted",
     }
     assert all(r.expected is None and r.as_expected for r in found.values())
+
+
+def test_later_blocks_have_instances_of_their_own():
+    """Its first block, with an f16 c, is monotonic in c. The second, and so the whole, is not."""
+    formats = {"a_format": "f16", "c_format": "f16", "d_format": "f32"}
+    unit = mmaspec.custom_unit(**formats, block_size=4, k=8, fraction_bits=23, name="mine")
+    a, b = ([first, first, 0, 0, *[0x0C00] * 4] for first in (0x3800, 0x3C00))
+    assert [unit.reference(a, b, c) for c in (0x8001, 0)] == [0x3F800001, 0x3F800000]
+    every = instances([THEOREMS["monotonic"]], [unit])
+    first, later = (one for one in every if one.blank.claim == "in-c")
+    assert (first.blank.scope, later.blank.unit) == ("one block", "mine, later blocks")
+    assert settle(later.claim, later.subject, later.op, later.blank, Prover()).verdict == "refuted"
+
+
+def test_the_saved_runs_hash_sees_code_and_no_comment():
+    def code(source):
+        return results.code_of(ast.parse(source))
+
+    plain = code("def f(x):\n    return x + 0")
+    assert code('"""Words."""\ndef f(x):  # more\n    """Yet more."""\n    return (x + 0)') == plain
+    assert plain not in {
+        code(f"def f(x):\n    return x {end}") for end in ("+ 1", "- 0", "+ ''", "")
+    }
+
+
+def test_the_trusted_base_holds_statements_and_no_hints():
+    parts = {part.name: part for part in trusted_base()}
+    modules = {name.rpartition(".")[2] for name in parts["The statements"].modules}
+    assert {"definitions", "enclosures", "float_theory", "paired_runs"} <= modules
+    assert not {"tracking", "endings", "scalar_steps"} & modules
+    assert all(part.lines > 50 for part in parts.values())

@@ -153,6 +153,8 @@ def _print(found: Distinction, *, limited: bool) -> None:
 
 
 def _conclusions(found: Distinction, within: str) -> Iterator[str]:
+    formats = {(op.a_format, op.b_format, op.c_format) for group in found.groups for op in group}
+    within += " whose values all their formats hold" * (len(formats) > 1)
     inputs = f"input of {found.length} products{within}"
     if found.verdict == "unknown":
         yield f"Unknown: {found.reason}. A longer --timeout may settle it."

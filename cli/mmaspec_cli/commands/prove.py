@@ -41,6 +41,9 @@ def command(
     list_only: Annotated[
         bool, typer.Option("--list", help="Print the theorems' statements, and prove nothing.")
     ] = False,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Ask the solver afresh, and keep no answers.")
+    ] = False,
     json: options.Json = False,
 ) -> None:
     """Prove or refute the theorems, by running the oracle's own source on symbolic integers.
@@ -54,7 +57,13 @@ def command(
         return
     with progress("proving") as report:
         results = prove(
-            *theorems or [], arch=arch, timeout=timeout, jobs=jobs, smt2=smt2, progress=report
+            *theorems or [],
+            arch=arch,
+            timeout=timeout,
+            jobs=jobs,
+            smt2=smt2,
+            progress=report,
+            cache=not no_cache,
         )
     silent = [one.blank for one in not_stated(theorems_named(theorems or []), arch or [])]
     stated = [result for result in results if result.verdict != "not stated"]
@@ -83,29 +92,33 @@ def _print_statements(names: list[str], json: bool) -> None:
         for claim in theorem.claims:
             if json:
                 print_json(
-                    {"theorem": theorem.name, "claim": claim.name, "statement": claim.statement}
+                    {"theorem": theorem.name, "claim": claim.name, "statement": claim.sentence}
                 )
             else:
-                print(f"{theorem.name}, {claim.name}: {claim.statement}\n")
+                print(f"{theorem.name}, {claim.name}: {claim.sentence}\n")
 
 
 def _print_summary(results: list[Result]) -> None:
     rows = []
-    for names, group in groupby(results, lambda result: (result.theorem, result.claim)):
+    for names, group in groupby(
+        results, lambda result: (result.theorem, result.claim, result.scope)
+    ):
         same = list(group)
         counts = Counter(result.verdict for result in same)
         remarks = {
             "reduced, not at full width": sum(result.reduced for result in same),
+            "from cached answers": sum(result.cached for result in same),
             "not as expected": sum(not result.as_expected for result in same) - counts["unknown"],
         }
         remark = ", ".join(f"{count} {words}" for words, count in remarks.items() if count)
         rows.append([*names, counts["proved"], counts["refuted"], counts["unknown"], remark])
-    print_table(["theorem", "claim", "proved", "refuted", "unknown", ""], rows)
+    print_table(["theorem", "claim", "about", "proved", "refuted", "unknown", ""], rows)
 
 
 def _print_instance(result: Result) -> None:
     expected = "" if result.as_expected or not result.expected else f", expected {result.expected}"
-    print(f"\n{result.theorem}, {result.claim}: {result.verdict}{expected}\n  {result.unit}")
+    verdict = f"{result.verdict} for {result.scope}{', from cached answers' * result.cached}"
+    print(f"\n{result.theorem}, {result.claim}: {verdict}{expected}\n  {result.unit}")
     if result.note:
         print(f"  {result.note}")
     for run in [result.witness, *result.witness.get("others", [])] if result.witness else []:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from mmaspec.files.vectors import Vector
 from mmaspec.values.exact import exact_dot
-from mmaspec_proofs.theorems import THEOREMS, TRUSTED
+from mmaspec_proofs.theorems import THEOREMS
 from mmaspec_proofs.theorems.claims import Claim, Theorem
+from mmaspec_proofs.trust import trusted_base
 from spec_pages import inputs, source, units, verdicts
 from spec_pages.markup import folded, grouped, instruction_name, listed, plain, table
 from spec_pages.verdicts import Entry
@@ -14,7 +15,16 @@ from spec_pages.verdicts import Entry
 
 def trusted() -> str:
     """What a proof rests on."""
-    return TRUSTED
+    rows = [
+        [
+            part.name,
+            f"{part.lines:,}",
+            part.role,
+            listed(f"`{x.split('.')[-1]}`" for x in part.modules),
+        ]
+        for part in trusted_base()
+    ]
+    return table(["Part", "Lines", "What it does", "Modules"], rows, "stacked")
 
 
 def statements() -> str:
@@ -28,10 +38,10 @@ def statements() -> str:
 
 def _claim(theorem: Theorem, claim: Claim) -> Iterator[str]:
     entries = verdicts.of_claim(theorem.name, claim.name)
-    statement = re.sub(r"2\^(?:(-?\d+)|\((.*?)\))", r"2<sup>\1\2</sup>", plain(claim.statement))
+    statement = re.sub(r"2\^(?:(-?\d+)|\((.*?)\))", r"2<sup>\1\2</sup>", plain(claim.sentence))
     yield f"**{claim.name}.** {statement}"
     yield "<br>".join(
-        f"{verdicts.shown(verdict)} {_extent(some)}"
+        f"{verdicts.shown(verdict)} for {claim.scope}, in {_extent(some)}"
         for verdict, some in verdicts.by_verdict(entries).items()
     )
     first, *others = _witnesses(entries) or [""]
@@ -55,12 +65,12 @@ def _instances(entries: Sequence[Entry]) -> str:
 
     def row(entry: Entry) -> tuple[str, ...]:
         op, result = entry.op, entry.result
-        rule = op.arithmetic
+        rule, note = op.arithmetic, plain(result.note)
         return (
             f"Rule {units.rule_link(rule)} <small>*L* = {rule.block_size}</small>",
             listed(result.architectures),
             units.results(op),
-            f"{verdicts.shown(entry.verdict)} <small>{plain(result.note)}</small>",
+            f"{verdicts.shown(entry.verdict)} for {result.scope} <small>{note}</small>",
         )
 
     rows = [

@@ -94,14 +94,15 @@ def matrix(arch: Architecture | None = None) -> str:
         for claim in theorem.claims:
             found = [cells.get((theorem.name, claim.name, rule), []) for rule in rules]
             if any(found):
-                rows.append([title, f"<small>{claim.name}</small>", *map(_cell, found)])
+                names = [title, f"<small>{claim.name}</small>", f"<small>{claim.scope}</small>"]
+                rows.append([*names, *map(_cell, found)])
                 title = ""
     legend = ", ".join(f"{_mark(verdict)}&nbsp;{verdict}" for verdict in by_verdict(own))
     note = (
         f"Each numbered column is a rule: {legend}. Where a rule's instances differ, numbers count "
-        "them. A claim may be about only some of a rule's arithmetics, or none."
+        "them. An empty cell means that the claim is not stated of that rule."
     )
-    header = ["Theorem", "Claim", *map(units.rule_link, rules.values())]
+    header = ["Theorem", "Claim", "About", *map(units.rule_link, rules.values())]
     return f"{note}\n\n{table(header, rows, 'verdicts')}"
 
 

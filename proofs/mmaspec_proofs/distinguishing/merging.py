@@ -6,7 +6,7 @@ that get equal terms by different routes. No result is replaced until z3 has pro
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mmaspec.arithmetic.fixed_point import Fixed, spread, truncate
@@ -106,8 +106,9 @@ class Merger:
         """An earlier unit's result of this stage, if one is always equal to this one."""
         if not isinstance(result.count if isinstance(result, Fixed) else result, Symbol):
             return result
-        for earlier in (theirs for their_stage, theirs in self._earlier if their_stage is stage):
-            if self._proved(_interchangeable(stage, earlier, result), self._assumptions):
+        for theirs in (theirs for their_stage, theirs in self._earlier if their_stage is stage):
+            earlier = _in_units_of(result, theirs)
+            if self._proved(_equal(earlier, result), self._assumptions):
                 return earlier
         self._own.append((stage, result))
         return result
@@ -134,10 +135,13 @@ def _idle_in_each_binade(
         yield all_(claims)
 
 
-def _interchangeable(stage: Any, x: Any, y: Any) -> Any:
-    if not isinstance(x, Fixed):
-        return x == y
-    if stage.__name__ == spread.__name__:  # Its exponent is always 0, and `add` aligns the rest.
-        finest = max(x.fraction_bits, y.fraction_bits)
-        return x.count << finest - x.fraction_bits == y.count << finest - y.fraction_bits
-    return x.exponent is y.exponent and x.fraction_bits == y.fraction_bits and x.count == y.count
+def _in_units_of(own: Any, other: Any) -> Any:
+    """A candidate to replace a result by. It is not trusted: it must be proved equal."""
+    if not isinstance(own, Fixed):
+        return other
+    finer = own.fraction_bits - other.fraction_bits
+    return replace(own, count=other.count << finer if finer >= 0 else other.count >> -finer)
+
+
+def _equal(x: Any, y: Any) -> Any:
+    return x.count == y.count if isinstance(x, Fixed) else x == y

@@ -77,12 +77,12 @@ class Question:
         return all_(not_(equal_values(*x, *y)) for x, y in pairs)
 
     def cases(self) -> list[Any]:
-        """Non-zero products in two cases: every operand is finite, or some operand is not."""
+        """Two cases: every operand is finite, or some operand is not."""
         op, unknown = self.contest.units[0], self.operands
         factors = [decode(unknown.a[at], op.a_format) for at in self.positions]
         factors += [decode(unknown.b[at], op.b_format) for at in self.positions]
         special = any_(x.nan | x.infinite for x in (*factors, decode(unknown.c, op.c_format)))
-        return [not_(special | any_(x.zero for x in factors)), special]
+        return [not_(special), special]
 
     def query(self, *conditions: Any) -> Query:
         """Whether the conditions can hold within the limits."""

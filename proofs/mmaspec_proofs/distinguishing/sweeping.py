@@ -93,8 +93,7 @@ class _Facts:
     def use(self, lemma: Lemma, *arguments: Any, given: Sequence[Fact]) -> Fact:
         """A lemma's conclusion, where its hypothesis is literally among the facts."""
         self.prover.timeout = self.time_left()
-        self.prover.prove_generally(lemma, arguments)
-        statement = lemma.statement(*arguments)
+        statement = self.prover.prove_generally(lemma, arguments)
         self.have(statement.given, given, hide=given, theory=Theory.LOGIC)
         return Fact(statement.then)
 

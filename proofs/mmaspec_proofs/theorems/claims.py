@@ -49,6 +49,8 @@ class Claim:
     """In plain words, with its exact conditions."""
     lemma: Lemma
     """The same, formally: a function of the arithmetic and the inputs."""
+    scope: str = "one block"
+    """How much of an instruction the formula speaks of. Every verdict is shown with it."""
     inputs: Callable[[Any], Arguments] = one_block
     """The unknowns that a proof ranges over."""
     candidates: Callable[[Any, Random], Iterator[Arguments]] = sparse_blocks
@@ -59,6 +61,11 @@ class Claim:
     """A narrower stand-in for an arithmetic whose proof is out of reach at full width."""
     groups: Callable[[], list[tuple[Any, ...]]] | None = None
     """If given, the claim is about these groups of instructions, not about arithmetics."""
+
+    @property
+    def sentence(self) -> str:
+        """The statement, after its scope."""
+        return f"About {self.scope}. {self.statement}"
 
 
 @dataclass(frozen=True)

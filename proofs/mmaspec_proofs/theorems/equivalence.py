@@ -80,6 +80,7 @@ EQUIVALENCE = Theorem(
             "chained up to the deepest k among them, return the same bits. It compares the models: "
             "it is as true of the hardware as their evidence is strong.",
             lemma=same_function,
+            scope="whole instructions",
             inputs=lambda group: (any_operands(group[0].arithmetic, _depth(group)),),
             candidates=_sparse,
             groups=lambda: [*_defaults(), *_narrow_kinds(), *_namesakes()],

@@ -162,6 +162,7 @@ def _claim(name: str, operation: str, statement: str) -> Claim:
         name=name,
         statement=f"{statement} With an infinite or NaN operand it is SMT-LIB's {operation}.",
         lemma=lemma,
+        scope="one operation",
         **inputs,
     )
 

@@ -109,7 +109,7 @@ def _product_changes_exponent(rule: Any, random: Random) -> Iterator[Arguments]:
 
 MONOTONIC = Theorem(
     "monotonic",
-    "The result is monotonic in c, and in a product",
+    "A block is monotonic in c, and in a product",
     (
         Claim(
             name="in-c",

@@ -259,6 +259,7 @@ CHAIN_ORDER = Theorem(
             statement="Exchanging two consecutive blocks, or two products of an FMA chain, leaves "
             "the result's value as it is.",
             lemma=blocks_commute,
+            scope="two blocks",
             inputs=lambda rule: (any_operands(rule, 2 * rule.block_size),),
             candidates=_two_blocks,
         ),

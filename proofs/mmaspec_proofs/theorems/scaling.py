@@ -78,7 +78,7 @@ def _(proof: Proof, rule: Arithmetic, x: Operands) -> None:
 
 SCALING = Theorem(
     "scaling",
-    "Scaling by a power of two commutes",
+    "Scaling by a power of two commutes with a block",
     (
         Claim(
             name="doubling",

@@ -54,7 +54,7 @@ def _(proof: Proof, rule: Arithmetic, x: Operands) -> None:
 
 SIGN_SYMMETRY = Theorem(
     "sign-symmetry",
-    "Negating a and c negates the result",
+    "Negating a and c negates a block's result",
     (
         Claim(
             name="negation",

@@ -1,4 +1,4 @@
-"""When a result is NaN, and when it is infinite."""
+"""When a block's result is NaN, and when it is infinite."""
 
 from dataclasses import replace
 from typing import Any
@@ -104,8 +104,9 @@ SPECIAL_VALUES = Theorem(
     (
         Claim(
             name="propagation",
-            statement="The result is NaN exactly when an operand or a scale is NaN, an infinity is "
-            "multiplied by zero, or there are infinite terms of both signs. Otherwise an infinite "
+            statement="A block's result is NaN exactly when an operand or a scale is NaN, an "
+            "infinity is multiplied by zero, or there are infinite terms of both signs. "
+            "Otherwise an infinite "
             "term gives that infinity; and with none, the result is infinite only if the last "
             "rounding overflows. Rule 6 flushes its operands first, and in rule 7 a product of "
             "magnitude 2^128 or more is an infinite term. Condition, for rules 6 and 8, which "

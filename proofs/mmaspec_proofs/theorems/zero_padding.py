@@ -131,7 +131,7 @@ def _one(rule: Arithmetic, random: Random) -> Iterator[Arguments]:
 
 ZERO_PADDING = Theorem(
     "zero-padding",
-    "Zero products change nothing",
+    "Zero products change nothing in a block",
     (
         Claim(
             name="any-zero",
