@@ -25,6 +25,7 @@ PARTS = (
     "startup",
     "distinguishing",
     "characterising",
+    "mutation",
 )
 """Each is a module. Its docstring has its title and its method, and its `run` yields figures."""
 

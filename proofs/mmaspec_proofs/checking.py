@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from random import Random
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ from mmaspec.arithmetic import Arithmetic, Operands
 from mmaspec.files.vectors import Vector
 from mmaspec.formats import Format
 from mmaspec_proofs.encoding import calls_of, with_values
+from mmaspec_proofs.hunting import from_the_solver, in_samples
 from mmaspec_proofs.lemmas import Prover, Unproved
 from mmaspec_proofs.solver import solve
 from mmaspec_proofs.theorems.claims import Arguments, Claim
@@ -65,14 +66,13 @@ def _settle(
     claim: Claim, subject: Any, op: Instruction, expected: Verdict | None, prover: Prover
 ) -> dict[str, Any]:
     tries = {"proved": 0, "refuted": PATIENT_TRIES, None: QUICK_TRIES}[expected]
-    if counterexample := _search(claim, subject, tries):
+    if counterexample := _search(claim, subject, 0 if claim.on_arrays else tries):
         return _refuted(claim, subject, op, counterexample)
     stand_in = claim.reduce(subject)
     try:
         prover.prove(claim.lemma, stand_in, *claim.inputs(stand_in))
     except Unproved as failure:
-        counterexample = _search(claim, subject, QUICK_TRIES) or _ask(claim, subject, prover)
-        if counterexample:
+        if counterexample := _hunt(claim, subject, op, failure, prover):
             return _refuted(claim, subject, op, counterexample)
         return {"note": f"no proof ({failure}) and no counterexample"}
     if not _conditions_can_hold(claim, stand_in, prover):
@@ -101,13 +101,16 @@ def _search(claim: Claim, subject: Any, tries: int) -> Arguments | None:
     return next((found for found in candidates if _is_counterexample(claim, subject, found)), None)
 
 
-def _ask(claim: Claim, subject: Any, prover: Prover) -> Arguments | None:
-    """Give the solver a short time to find a counterexample in the whole statement."""
-    unknowns = claim.inputs(subject)
-    statement = claim.lemma.statement(subject, *unknowns)
-    answer = solve(statement.holds ^ True, timeout=prover.timeout / 10)
-    found: Arguments = with_values(unknowns, answer.values)
-    return found if answer.status == "sat" and _is_counterexample(claim, subject, found) else None
+def _hunt(
+    claim: Claim, subject: Any, op: Instruction, failure: Unproved, prover: Prover
+) -> Arguments | None:
+    """After a failed proof: try samples, and then give the solver a short time."""
+    if claim.on_arrays:
+        sampled = in_samples(claim, subject, op)
+    else:
+        sampled = islice(claim.candidates(subject, Random(0)), QUICK_TRIES)
+    suspects = chain(sampled, from_the_solver(claim, subject, failure, prover.timeout / 10))
+    return next((found for found in suspects if _is_counterexample(claim, subject, found)), None)
 
 
 def _conditions_can_hold(claim: Claim, subject: Any, prover: Prover) -> bool:

@@ -7,10 +7,11 @@ import pytest
 
 import mmaspec
 from mmaspec.arithmetic import AlignedSum, Arithmetic, FlooredSum, PairwiseSum, ieee
+from mmaspec.arithmetic.chaining import chain
 from mmaspec.arithmetic.fixed_point import spread, truncate
 from mmaspec.arithmetic.numbers import decode, largest_exponent, multiply
 from mmaspec.arithmetic.pairwise_sum import flush_result
-from mmaspec.arithmetic.rounding import rounds_away
+from mmaspec.arithmetic.rounding import make_zero_positive, rounds_away
 from mmaspec_proofs.instances import instances
 from mmaspec_proofs.lemmas import Prover, Unproved
 from mmaspec_proofs.results import load
@@ -31,6 +32,10 @@ NO_NEGATIVE_ZERO = (ieee._round_once, "term.zero & term.negative", "False")
 STUCK_BIT = (spread, "term.significand <<", "(term.significand | 1) <<")
 
 FAULTS = {
+    ("definition", "one-block"): (VOLTA, make_zero_positive, "bits == format.sign_bit", "False"),
+    ("definition", "instruction"): (VOLTA, Arithmetic.dot, "0, len(a),", "0, min(len(a), 12),"),
+    ("definition", "chain"): (VOLTA, chain, "range(len(x.a) // k)", "range(len(x.a) // k)[:7]"),
+    ("definition", "terms"): (VOLTA, Arithmetic.products, "operands.b,", "operands.b[::-1],"),
     ("preconditions", "stages"): (VOLTA, largest_exponent, "in terms)", "in terms[1:])"),
     ("ieee-rounding", "decoding"): (
         VOLTA,

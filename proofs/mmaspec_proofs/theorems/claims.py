@@ -8,10 +8,19 @@ from typing import Any
 from mmaspec.arithmetic import Arithmetic
 from mmaspec.backends.symbolic import any_operands
 from mmaspec.formats import F32, F64
-from mmaspec_proofs.lemmas import Lemma
+from mmaspec_proofs.lemmas import Lemma, Unproved
 from mmaspec_proofs.theorems.candidates import code, edge_operands, lay_out, pair
 
 Arguments = tuple[Any, ...]
+
+
+class StepUnproved(Unproved):
+    """Hints may raise this, to say where a counterexample is worth looking for."""
+
+    def __init__(self, failure: Unproved, aim: Any) -> None:
+        super().__init__(*failure.args)
+        self.aim = aim
+        """A condition on the claim's unknowns: that the step goes wrong."""
 
 
 def one_block(rule: Arithmetic) -> Arguments:

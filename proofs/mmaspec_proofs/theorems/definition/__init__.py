@@ -31,10 +31,10 @@ def instruction_lengths(rule: Arithmetic) -> range:
     return range(k, max(2 * k, 16) + 1, k)
 
 
-def chain_lengths(rule: Arithmetic) -> list[int]:
-    """No product, one whole instruction, and a long chain whose last has one product."""
+def chains(rule: Arithmetic) -> list[tuple[int, int]]:
+    """The k and the length of each chain in the claim."""
     k = shortest_k(rule)
-    return [0, k, (CHAINED - 1) * k + 1]
+    return [(k, 0), (k, k), (k, (CHAINED - 1) * k + 1), (2 * k, 2 * k + 1)]
 
 
 def _first(rule: Arithmetic, x: Operands, length: int) -> Operands:
@@ -83,8 +83,8 @@ def _(proof: Proof, rule: Arithmetic, x: Operands) -> None:
 
 @Lemma
 def chain_is_a_fold(rule: Arithmetic, x: Operands) -> Implication:
-    k, equal = shortest_k(rule), []
-    for length in chain_lengths(rule):
+    equal = []
+    for k, length in chains(rule):
         given, d = _first(rule, x, length), x.c
         for part in rule_pages.instructions_of(rule, k, given):
             d = _dot(rule, part, d)
@@ -97,9 +97,12 @@ def _(proof: Proof, rule: Arithmetic, x: Operands) -> None:
     proof.theory = Theory.LOGIC  # Both sides are one expression.
 
 
-def _claim(name: str, lemma: Lemma, length: Callable[[Arithmetic], int], statement: str) -> Claim:
+def _claim(
+    name: str, scope: str, lemma: Lemma, length: Callable[[Arithmetic], int], statement: str
+) -> Claim:
     return Claim(
         name=name,
+        scope=scope,
         statement=statement,
         lemma=lemma,
         inputs=lambda rule: (any_operands(rule, length(rule)),),
@@ -114,32 +117,38 @@ DEFINITION = Theorem(
     (
         _claim(
             "one-block",
+            "one block",
             block_is_defined,
             lambda rule: rule.block_size,
-            "For all operands of one block, the oracle returns the bits that the formulas on the "
-            "rule's page define, the sign of a zero and the bits of a NaN included.",
+            "For all operands, the oracle returns the bits that the formulas on the rule's page "
+            "define, the sign of a zero and the bits of a NaN included.",
         ),
         _claim(
             "instruction",
+            "an instruction of up to 16 products or 2 blocks",
             instruction_is_defined,
             lambda rule: instruction_lengths(rule)[-1],
-            "The same holds of a whole instruction, for every k up to 16, or up to twice the "
-            "shortest k if that is more. Every built-in instruction has such a k.",
+            "For all operands, the oracle returns the bits that the pages define, block after "
+            "block. This is for every k up to 16, or up to twice the shortest k that the block "
+            "and the scales allow if that is more. Every built-in instruction has such a k.",
         ),
         _claim(
             "chain",
+            "four chains, of up to 8 instructions",
             chain_is_a_fold,
             lambda rule: CHAINED * shortest_k(rule),
-            "With the shortest k, a dot product of 0, k or 7k + 1 products is padded with +0 and "
-            "scales of 1, and is the oracle's instructions in ascending order, each result the "
-            "next one's c. The longest of these chains has 8 instructions.",
+            "For all operands, a dot product is padded with +0 and with scales of 1, and is then "
+            "the oracle's instructions in ascending order, each result the next one's c. This is "
+            "for 0, k and 7k + 1 products with the shortest k that the block and the scales "
+            "allow, and for k + 1 products with twice that k.",
         ),
         _claim(
             "terms",
+            "one block",
             terms_are_defined,
             lambda rule: rule.block_size,
-            "For all operands of one block, the terms from which the other theorems take the exact "
-            "sum have the signs, values, exponents and special values that the pages define.",
+            "For all operands, the terms from which the other theorems take the exact sum have "
+            "the signs, values, exponents and special values that the pages define.",
         ),
     ),
 )

@@ -14,7 +14,7 @@ from mmaspec.arithmetic.compiled import widen
 from mmaspec.arithmetic.fixed_point import Fixed, add, add_exactly, as_fixed, round_down, truncate
 from mmaspec.arithmetic.floored_sum import normalise_down, overflow
 from mmaspec.arithmetic.grouped_sum import sum_group
-from mmaspec.arithmetic.integers import all_, maximum, select
+from mmaspec.arithmetic.integers import all_, maximum, not_, select
 from mmaspec.arithmetic.numbers import (
     Number,
     apply_special,
@@ -30,7 +30,8 @@ from mmaspec.backends.smtlib import Theory
 from mmaspec.backends.symbolic import bounds
 from mmaspec.formats import Format
 from mmaspec_proofs.encoding import calls_of
-from mmaspec_proofs.lemmas import Implication, Lemma, Proof, map_symbols
+from mmaspec_proofs.lemmas import Implication, Lemma, Proof, Unproved, map_symbols
+from mmaspec_proofs.theorems.claims import StepUnproved
 from mmaspec_proofs.theorems.definition import notation, rule_pages
 from mmaspec_proofs.theorems.definition.notation import Real, in_halves, lead
 from mmaspec_proofs.theorems.definition.reading import read, same
@@ -64,9 +65,14 @@ def follow(proof: Proof, run: Callable[[], Any]) -> None:
         return getattr(value, name) if isinstance(value, _Pair) else value
 
     def take(body: Callable[..., Any], arguments: tuple[Any, ...]) -> _Pair:
-        (oracle, lemma), ours = _STEPS[body], side(arguments, "oracle")
+        oracle, lemma = _STEPS[body]
+        ours, theirs = side(arguments, "oracle"), side(arguments, "defined")
         with intercept(None):
-            proof.use(lemma, ours, theirs := side(arguments, "defined"))
+            try:
+                proof.use(lemma, ours, theirs)
+            except Unproved as failure:
+                wrong = not_(same(read(oracle(*ours)), body(*read(ours))))
+                raise StepUnproved(failure, wrong) from failure
             return _Pair(oracle(*ours), body(*theirs))
 
     proof.theory = Theory.LOGIC
