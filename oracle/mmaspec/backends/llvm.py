@@ -2,6 +2,7 @@
 
 Each node is held in an integer as wide as its interval needs: in two's complement if it can be
 negative, and else unsigned. So nothing overflows, and most operators may work modulo that width.
+A condition is held as 32 equal bits, since LLVM packs and unpacks its own masks at every step.
 """
 
 from collections.abc import Mapping
@@ -9,15 +10,15 @@ from functools import reduce
 from operator import add, and_, mul, or_, xor
 from typing import Any
 
-from mmaspec.backends.lanes import MASK, Code, Element, Lanes
-from mmaspec.backends.symbolic import Symbol, bounds, in_order, width
+from mmaspec.backends.lanes import INT32, MASK, Code, Element, Lanes
+from mmaspec.backends.symbolic import Symbol, bounds, in_order, is_condition, width
 
 _MODULAR = {"add": add, "multiply": mul, "and": and_, "or": or_, "xor": xor}
 
 
 def _holding(bits: int) -> Element:
     """Processors shift lanes of 32 and of 64 bits, and wider integers take whole words."""
-    return MASK if bits == 1 else Element(32 if bits <= 32 else bits + -bits % 64)
+    return Element(32 if bits <= 32 else bits + -bits % 64)
 
 
 def _signed(x: Any) -> bool:
@@ -28,8 +29,7 @@ def write_graph(code: Code, root: Any, inputs: Mapping[str, Lanes], result: Elem
     """Write the instructions that compute a node. `inputs` has each variable, by its name."""
     printer = _Printer(code, next(iter(inputs.values())).width)
     for x in in_order([root]):
-        value = inputs[x.text] if x.operator == "variable" else printer.term(x)
-        printer.values[x.key] = (value.to if _signed(x) else value.unsigned)(_holding(width(x)))
+        printer.define(x, inputs[x.text] if x.operator == "variable" else None)
     return printer.operand(root, result)
 
 
@@ -38,11 +38,29 @@ class _Printer:
         self.code, self.lanes = code, lanes
         self.values: dict[tuple[int], Lanes] = {}
 
+    def define(self, x: Symbol, value: Lanes | None) -> None:
+        if x.operator in ("and", "or", "xor") and all(map(is_condition, x.arguments)):
+            self.values[x.key] = reduce(_MODULAR[x.operator], map(self.mask, x.arguments))
+            return
+        value = self.term(x) if value is None else value
+        if value.element == MASK and self.lanes == 1:
+            value = value.to(INT32)
+        elif value.element == MASK:  # freezing it keeps LLVM from narrowing it again
+            value = value.derive(f"freeze {value.to(INT32)}", INT32)
+        elif is_condition(x):
+            value = 0 - value.unsigned(INT32)
+        self.values[x.key] = (value.to if _signed(x) else value.unsigned)(_holding(width(x)))
+
+    def mask(self, x: Any) -> Lanes:
+        """A condition, as 0 or -1."""
+        constant = isinstance(x, int)
+        return self.code.constant(-x, INT32, self.lanes) if constant else self.values[x.key]
+
     def operand(self, x: Any, element: Element) -> Lanes:
         """x modulo the element's range."""
         if isinstance(x, int):
             return self.code.constant(x, element, self.lanes)
-        value = self.values[x.key]
+        value = 0 - self.mask(x) if is_condition(x) else self.values[x.key]
         return value.to(element) if _signed(x) else value.unsigned(element)
 
     def term(self, x: Symbol) -> Lanes:
@@ -54,7 +72,7 @@ class _Printer:
                 return 0 - self.operand(first, own)
             case "select":
                 branches = (self.operand(y, own) for y in x.arguments[1:])
-                return self.operand(first, MASK).select(*branches)
+                return (self.mask(first) < 0).select(*branches)
             case "less" | "equal":
                 signed = _signed(first) or _signed(last)
                 size = max(width(y) + (signed and not _signed(y)) for y in x.arguments)
@@ -67,9 +85,9 @@ class _Printer:
                     else p.below_unsigned(q)
                 )
             case "bit_length":
-                value = self.operand(first, _holding(max(width(first), 2)))
+                value = self.operand(first, _holding(width(first)))
                 return value.element.bits - value.call("ctlz", self.code.constant(0, MASK))
-        return self._shift(x, _holding(max(2, *map(width, (x, first, last)))))
+        return self._shift(x, _holding(max(map(width, (x, first, last)))))
 
     def _shift(self, x: Symbol, element: Element) -> Lanes:
         """LLVM leaves a shift by a whole width or more undefined, so that is never chosen."""

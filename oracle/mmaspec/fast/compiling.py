@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from mmaspec.fast.writing import Kernel
 
 _CHECKSUM_BYTES = 32
-_PASSES = ("sroa", "simplify_cfg", "loop_rotate", "instruction_combine", "simplify_cfg")
+_PASSES = ("sroa", "simplify_cfg", "loop_rotate")
 _lock = threading.Lock()
 
 

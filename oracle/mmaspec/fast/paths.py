@@ -22,6 +22,8 @@ _WORTH_PACKING = 1 << 15
 _TOLERANCE = 0.01
 """With a larger share of doubts, a slower plan costs less than redoing them one by one."""
 
+_CORNER = 32
+
 _REDONE_AT_ONCE = 1 << 13
 """How many results are redone between two chances to stop."""
 
@@ -55,6 +57,8 @@ class Paths:
         operands, large = (A, B, C, *scales), C.size * A.shape[2] >= _WORTH_PACKING
         plans = self.plans if large or (C.size and not self.generated.vectorised) else ()
         for plan in plans:
+            if plan is not plans[0] and not _helps(plan, operands):
+                continue
             if result := attempt(plan, operands, 1 if plan is plans[-1] else _TOLERANCE):
                 D, doubts = result
                 for first in range(0, doubts.size, _REDONE_AT_ONCE):
@@ -77,6 +81,14 @@ class Paths:
         rows = [A[batch, row], B[batch, :, column], C[batch, row, column]]
         rows += [scales[0][batch, row], scales[1][batch, :, column]] if scales else []
         D[batch, row, column] = interpret(self._rule, self._k, *rows)
+
+
+def _helps(plan: Plan, operands: tuple[Bits, ...]) -> bool:
+    """Whether a plan is sure of a fair share of the results in one corner."""
+    A, B, C, *scales = operands
+    rows, columns = np.s_[:_CORNER, :_CORNER], np.s_[:_CORNER, :, :_CORNER]
+    scaled = [scales[0][rows], scales[1][columns]] if scales else []
+    return bool(attempt(plan, [A[rows], B[columns], C[rows][columns], *scaled], 0.75))
 
 
 paths_of = lru_cache(maxsize=1024)(Paths)
