@@ -103,7 +103,6 @@ def _functions() -> dict[CodeType, list[Instruction]]:
             found.setdefault(code, {})[op] = None
 
     for op in units():
-        _sample(op, FEW)  # Drawn while the oracle is sound.
         x = Operands([0], [0], 0, [0], [0])
         sys.setprofile(note)
         try:
@@ -120,6 +119,7 @@ def seeded_fault(seed: int) -> tuple[Fault, Instruction]:
     while True:
         (code,) = random.choices(list(functions), weights)
         op = random.choice(functions[code])
+        _sample(op, FEW)  # It is drawn, and kept, while the oracle is sound.
         run = partial(_results, op, FEW)
         with suppress(*_RAISED):
             if fault := slip(code, random) if is_slip else rare_fault(code, random, run):
