@@ -36,7 +36,7 @@ _HELPERS = "__fault__"
 
 def _wrong_at(value: Any, trigger: Any, at: int) -> Any:
     """The last bit is flipped, where the trigger has one value."""
-    return integers.select(trigger == at, value ^ 1, value)
+    return value ^ (trigger == at)
 
 
 def _wrong_item(items: Sequence[Any], at: int) -> list[Any]:

@@ -6,8 +6,8 @@ left alone. Some faults are slips: a wrong operator, constant or name. The other
 one exponent, shift, significand or step only, or repeat the item at one position of a list. A fault
 that makes the oracle raise an exception is set aside. The claims of the theorem `definition` about
 results are then settled for the unit, with 20 s for a query, until one fails. A fault counts if it
-is shown to change a result: by that claim's witness, or by a sample of 11,000 dot products that has
-a seed of its own. Planting goes on until 240 count.
+is shown to change a result: by a witness with a wrong result, or by a sample of up to 11,000 dot
+products that has a seed of its own. Planting goes on until 240 count.
 """
 
 import sys
@@ -138,11 +138,12 @@ class Trial:
     """Whether a result of the sample changed."""
     verdict: str
     """That of the first claim that is not proved, or "proved"."""
+    claim: str = ""
 
     @property
     def counts(self) -> bool:
-        """Whether the fault is shown to change a result."""
-        return self.sampled or self.verdict == "refuted"
+        """Whether it is shown to change a result. A witness about chains is of operands alone."""
+        return self.sampled or (self.verdict == "refuted" and self.claim != "chain")
 
 
 def first_failure(op: Instruction, prover: Prover) -> Result | None:
@@ -167,7 +168,9 @@ def try_fault(fault: Fault, op: Instruction, answers: dict[str, Status]) -> Tria
             failure = first_failure(op, Prover(TIMEOUT, answers))
         except _RAISED:  # such as a shift by a count that may be negative
             return Trial(fault, op, sampled, "error")
-    return Trial(fault, op, sampled, failure.verdict if failure else "proved")
+    if failure is None:
+        return Trial(fault, op, sampled, "proved")
+    return Trial(fault, op, sampled, failure.verdict, failure.claim)
 
 
 def run() -> Iterator[Figure]:

@@ -19,7 +19,8 @@ from mmaspec.formats import format_named
 from mmaspec.units.catalog import representatives
 from mmaspec.values.exact import value_of
 from mmaspec_proofs.lemmas import Prover
-from mmaspec_proofs.theorems.definition import instruction_lengths, notation, rule_pages
+from mmaspec_proofs.theorems.definition import notation, rule_pages
+from mmaspec_proofs.theorems.definition.chains import instruction_lengths
 
 VOLTA = mmaspec.instruction("Volta", "mma.m8n8k4.f32.f16.f16.f32")
 

@@ -34,7 +34,7 @@ def usual(rule: Arithmetic) -> Statements:
     return {
         "definition/one-block": True,
         "definition/instruction": True,
-        "definition/chain": where(chains),
+        "definition/chain": True,
         "definition/terms": True,
         "preconditions/stages": True,
         "ieee-rounding/decoding": True,

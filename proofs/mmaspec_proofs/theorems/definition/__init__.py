@@ -1,49 +1,24 @@
 """The oracle equals the rules as their pages define them, bit for bit."""
 
 from collections.abc import Callable
-from math import lcm
 
 from mmaspec.arithmetic import Arithmetic, Operands
-from mmaspec.arithmetic.chaining import chain
 from mmaspec.arithmetic.integers import all_
-from mmaspec.backends.smtlib import Theory
 from mmaspec.backends.symbolic import any_operands
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.candidates import edge_operands
 from mmaspec_proofs.theorems.claims import Claim, Theorem
 from mmaspec_proofs.theorems.definition import rule_pages
+from mmaspec_proofs.theorems.definition.chains import (
+    any_chain,
+    chain_is_a_fold,
+    first,
+    instruction_lengths,
+    random_chains,
+)
 from mmaspec_proofs.theorems.definition.matching import follow
 from mmaspec_proofs.theorems.definition.reading import read, same
 from mmaspec_proofs.theorems.definitions import exact_terms, result, terms_of
-
-CHAINED = 8
-"""How many instructions the longest chain in the claim has."""
-
-
-def shortest_k(rule: Arithmetic) -> int:
-    """The fewest products that an instruction can have."""
-    return lcm(rule.block_size, rule.scale_block or 1)
-
-
-def instruction_lengths(rule: Arithmetic) -> range:
-    """Every k up to 16, or up to twice the shortest if that is more."""
-    k = shortest_k(rule)
-    return range(k, max(2 * k, 16) + 1, k)
-
-
-def chains(rule: Arithmetic) -> list[tuple[int, int]]:
-    """The k and the length of each chain in the claim."""
-    k = shortest_k(rule)
-    return [(k, 0), (k, k), (k, (CHAINED - 1) * k + 1), (2 * k, 2 * k + 1)]
-
-
-def _first(rule: Arithmetic, x: Operands, length: int) -> Operands:
-    scales = -(-length // (rule.scale_block or 1))
-    return Operands(x.a[:length], x.b[:length], x.c, x.scale_a[:scales], x.scale_b[:scales])
-
-
-def _dot(rule: Arithmetic, x: Operands, c: int) -> int:
-    return rule.dot(x.a, x.b, c, x.scale_a, x.scale_b)
 
 
 def _both_terms(rule: Arithmetic, x: Operands) -> object:
@@ -71,30 +46,18 @@ def block_is_defined(rule: Arithmetic, x: Operands) -> Implication:
 @Lemma
 def instruction_is_defined(rule: Arithmetic, x: Operands) -> Implication:
     d = [x.c, *rule_pages.after_each_block(rule, x)]
-    ours = {k: _dot(rule, _first(rule, x, k), x.c) for k in instruction_lengths(rule)}
-    return Implication(True, all_(bits == d[k // rule.block_size] for k, bits in ours.items()))
+    parts = (first(rule, x, k) for k in instruction_lengths(rule))
+    equal = (
+        rule.dot(p.a, p.b, p.c, p.scale_a, p.scale_b) == d[len(p.a) // rule.block_size]
+        for p in parts
+    )
+    return Implication(True, all_(equal))
 
 
 @block_is_defined.proof
 @instruction_is_defined.proof
 def _(proof: Proof, rule: Arithmetic, x: Operands) -> None:
     follow(proof, lambda: list(rule_pages.after_each_block(rule, x)))
-
-
-@Lemma
-def chain_is_a_fold(rule: Arithmetic, x: Operands) -> Implication:
-    equal = []
-    for k, length in chains(rule):
-        given, d = _first(rule, x, length), x.c
-        for part in rule_pages.instructions_of(rule, k, given):
-            d = _dot(rule, part, d)
-        equal.append(chain(rule, k, given) == d)
-    return Implication(True, all_(equal))
-
-
-@chain_is_a_fold.proof
-def _(proof: Proof, rule: Arithmetic, x: Operands) -> None:
-    proof.theory = Theory.LOGIC  # Both sides are one expression.
 
 
 def _claim(
@@ -132,15 +95,17 @@ DEFINITION = Theorem(
             "block. This is for every k up to 16, or up to twice the shortest k that the block "
             "and the scales allow if that is more. Every built-in instruction has such a k.",
         ),
-        _claim(
-            "chain",
-            "four chains, of up to 8 instructions",
-            chain_is_a_fold,
-            lambda rule: CHAINED * shortest_k(rule),
-            "For all operands, a dot product is padded with +0 and with scales of 1, and is then "
-            "the oracle's instructions in ascending order, each result the next one's c. This is "
-            "for 0, k and 7k + 1 products with the shortest k that the block and the scales "
-            "allow, and for k + 1 products with twice that k.",
+        Claim(
+            name="chain",
+            scope="chains of up to 8 instructions",
+            statement="For all operands, and whatever each instruction returns, a dot product is "
+            "padded with +0 and with scales of 1, and its instructions run in ascending order, "
+            "each result the next one's c, and the last the chain's. This is for each k of "
+            "the claim about instructions, with no product, and with 1 to 8 instructions of which "
+            "the last has 1 or k products.",
+            lemma=chain_is_a_fold,
+            inputs=any_chain,
+            candidates=random_chains,
         ),
         _claim(
             "terms",
