@@ -42,7 +42,8 @@ FAULTS, TIMEOUT = 240, 20.0
 ROWS, FEW = 2000, 60
 """Rows of each kind of sample: to see whether a result changes, and to see what a unit runs."""
 _LEFT_ALONE = ("integers", "stages")
-_RAISED = (ArithmeticError, AttributeError, LookupError, NameError, TypeError, ValueError)
+_RAISED = Exception
+"""A faulty oracle may raise anything."""
 
 
 @cache
