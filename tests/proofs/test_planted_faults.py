@@ -1,8 +1,5 @@
 """No proof is vacuous: each passes on the oracle, and fails once its source has a fault."""
 
-import inspect
-import textwrap
-
 import pytest
 
 import mmaspec
@@ -11,10 +8,13 @@ from mmaspec.arithmetic.fixed_point import spread, truncate
 from mmaspec.arithmetic.numbers import decode, largest_exponent, multiply
 from mmaspec.arithmetic.pairwise_sum import flush_result
 from mmaspec.arithmetic.rounding import rounds_away
+from mmaspec.fast.vector.alignment import Alignment
+from mmaspec.fast.vector.plans import Plan
 from mmaspec_proofs.instances import instances
 from mmaspec_proofs.lemmas import Prover, Unproved
 from mmaspec_proofs.results import load
 from mmaspec_proofs.theorems import THEOREMS
+from planting import plant
 
 VOLTA = mmaspec.default_instruction("Volta", "f16", accumulator="f16")
 TURING = mmaspec.default_instruction("Turing", "f16")
@@ -30,7 +30,11 @@ ZEROS_COUNT = (largest_exponent, "select(term.zero, floor, term.exponent)", "ter
 NO_NEGATIVE_ZERO = (ieee._round_once, "term.zero & term.negative", "False")
 STUCK_BIT = (spread, "term.significand <<", "(term.significand | 1) <<")
 
+TINY = mmaspec.custom_unit(a_format="e2m1", block_size=2, fraction_bits=13)
+
 FAULTS = {
+    ("kernels", "step"): (TINY, Alignment.unit, "-self.fraction_bits", "(1 - self.fraction_bits)"),
+    ("kernels", "ends"): (TINY, Plan.finish, "(marked | (total", "(marked & (total"),
     ("preconditions", "stages"): (VOLTA, largest_exponent, "in terms)", "in terms[1:])"),
     ("ieee-rounding", "decoding"): (
         VOLTA,
@@ -72,17 +76,6 @@ FAULTS = {
     ("special-values", "propagation"): (VOLTA, multiply, "| (x.zero & y.infinite)", ""),
     ("equivalence", "same-bits"): (TURING, Arithmetic.dot, "rule = self", "rule, c = self, c & -2"),
 }
-
-
-def plant(monkeypatch, function, old, new):
-    """Recompile one function of the oracle with a piece of its source replaced."""
-    body = inspect.unwrap(function)
-    source = textwrap.dedent(inspect.getsource(body))
-    source = source[source.index("def ") :]
-    assert source.count(old) == 1
-    scope = {}
-    exec(source.replace(old, new), body.__globals__, scope)
-    monkeypatch.setattr(body, "__code__", scope[body.__name__].__code__)
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,11 @@ class Theory(Enum):
 
     BITS = "everything, as bit-vectors just wide enough"
     LINEAR = "linear arithmetic; other operators are unknown functions"
+    POLYNOMIAL = "the same, and products of unknowns too"
     LOGIC = "and, or and not; each comparison is an unknown condition"
+
+
+_LOGICS = {Theory.LINEAR: "QF_UFLIA", Theory.POLYNOMIAL: "QF_UFNIA"}
 
 
 def _is_connective(x: Symbol) -> bool:
@@ -34,7 +38,8 @@ class Query:
         self._bindings: list[str] = []
         self._ranges: list[str] = []
         self._declarations: dict[str, None] = {}
-        self.logic = "QF_UFLIA" if theory is Theory.LINEAR else "QF_BV"
+        self.logic = _LOGICS.get(theory, "QF_BV")
+        self._integers = theory in _LOGICS
         if not all(map(is_condition, conditions)):
             raise TypeError("a query takes conditions: compare the integer with 0")
         self._visit(conditions)
@@ -55,7 +60,7 @@ class Query:
             return True
         if self.theory is Theory.LOGIC:
             return not _is_connective(x)
-        return self.theory is Theory.LINEAR and x.operator == "floating_point"
+        return self._integers and x.operator == "floating_point"
 
     def _visit(self, roots: Sequence[Any]) -> None:
         """Name every symbol that the solver sees, each after its arguments."""
@@ -68,11 +73,11 @@ class Query:
 
     def _declare(self, name: str, x: Symbol) -> None:
         self.unknowns[name], size = x, width(x)
-        sort = "Int" if self.theory is Theory.LINEAR else f"(_ BitVec {size})"
+        sort = "Int" if self._integers else f"(_ BitVec {size})"
         self._declarations[f"(declare-const {name} {'Bool' if is_condition(x) else sort})"] = None
         if is_condition(x):
             return
-        if self.theory is Theory.LINEAR:
+        if self._integers:
             self._ranges.append(f"(<= {self._integer(x.low)} {name} {self._integer(x.high)})")
         elif x.high - x.low + 1 < 1 << size:
             at_most = "bvsle" if x.low < 0 else "bvule"
@@ -102,7 +107,7 @@ class Query:
             operands = [self._condition(argument) for argument in x.arguments]
             negation = operator == "xor" and operands[1] == "true"
             return f"(not {operands[0]})" if negation else f"({operator} {' '.join(operands)})"
-        linear = self.theory is Theory.LINEAR
+        linear = self._integers
         if x.operator == "floating_point":
             self.logic = "QF_BVFP"
             values, sizes = x.arguments[::2], x.arguments[1::2]
@@ -122,7 +127,7 @@ class Query:
                 return f"({'+' if x.operator == 'add' else '-'} {' '.join(operands)})"
             case "select":
                 return f"(ite {self._condition(x.arguments[0])} {operands[1]} {operands[2]})"
-            case "multiply" if isinstance(last, int):
+            case "multiply" if isinstance(last, int) or self.theory is Theory.POLYNOMIAL:
                 return f"(* {operands[1]} {operands[0]})"
             case "shift_left" if isinstance(last, int):
                 return f"(* {1 << last} {operands[0]})"

@@ -25,10 +25,13 @@ _PASSES = ("sroa", "simplify_cfg", "loop_rotate")
 _lock = threading.Lock()
 
 
-def compiled(kernel: Kernel) -> Callable[..., None]:
-    """A kernel as a function of ints and arrays. It runs without the interpreter's lock."""
+def compiled(kernel: Kernel, level: int = 2) -> Callable[..., None]:
+    """A kernel as a function of ints and arrays. It runs without the interpreter's lock.
+
+    `level` is how hard LLVM tries to choose the best machine code, from 0 to 2.
+    """
     with _lock:
-        function = _load(kernel.text())
+        function = _load(kernel.text(), level)
 
     def call(*arguments: int | NDArray[Any]) -> None:
         words: list[int] = []
@@ -46,8 +49,8 @@ def _processor() -> dict[str, Any]:
     return {"cpu": llvm.get_host_cpu_name(), "features": llvm.get_host_cpu_features().flatten()}
 
 
-def _machine() -> Any:
-    options = _processor() | {"opt": 2, "jit": True}
+def _machine(level: int = 2) -> Any:
+    options = _processor() | {"opt": level, "jit": True}
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(**options)
 
 
@@ -59,11 +62,11 @@ def _engine() -> Any:
 _functions: dict[str, Any] = {}
 
 
-def _load(text: str) -> Any:
-    how = llvm.llvm_version_info, llvm.get_process_triple(), _processor(), _PASSES
+def _load(text: str, level: int) -> Any:
+    how = llvm.llvm_version_info, llvm.get_process_triple(), _processor(), _PASSES, level
     name = "kernel_" + sha256(f"{how}{text}".encode()).hexdigest()[:32]
     if name not in _functions:
-        binary = _stored(name, lambda: machine_code(text.replace("@kernel", f"@{name}")))
+        binary = _stored(name, lambda: machine_code(text.replace("@kernel", f"@{name}"), level))
         _engine().add_object_file(llvm.ObjectFileRef.from_data(binary))
         _engine().finalize_object()
         address = _engine().get_function_address(name)
@@ -71,9 +74,9 @@ def _load(text: str) -> Any:
     return _functions[name]
 
 
-def machine_code(text: str) -> bytes:
+def machine_code(text: str, level: int) -> bytes:
     """The object file of a module, for this processor."""
-    machine, module = _machine(), llvm.parse_assembly(text)
+    machine, module = _machine(level), llvm.parse_assembly(text)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     passes = llvm.create_new_module_pass_manager()

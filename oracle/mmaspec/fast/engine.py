@@ -5,6 +5,8 @@ K is padded to whole instructions of k products, and those are chained.
 
 from functools import partial
 
+import numpy as np
+
 from mmaspec.arithmetic import Arithmetic
 from mmaspec.arithmetic.chaining import padded_length
 from mmaspec.fast.chain import chain, stretch
@@ -33,6 +35,6 @@ def multiply(rule: Arithmetic, k: int, A: Bits, B: Bits, C: Bits, *scales: Bits)
         if length % k or not length:
             A, B, *padded = stretch(rule, [A, B, *scales], 0, padded_length(length, k))
             scales = tuple(padded)
-        return paths.multiply(A, B, C, *scales)
+        return np.ascontiguousarray(paths.multiply(A, B, C, *scales))
     batch = Batch(C.shape[:1], (A, B, C, *scales))
     return run_pieces(partial(chain, rule, k), paths, batch, rule.d_format)

@@ -22,9 +22,11 @@ from mmaspec.formats import Format
 from mmaspec.values.recode import Bits, bits_dtype
 
 _LANES = 8
-_MOST_WORDS = 20_000
+_MOST_WORDS = 50_000
 """A graph whose nodes take more 64-bit words than this would compile for too long."""
-_MOST_PRODUCTS = 256
+_MOST_PRODUCTS = 1024
+_MOST_OPTIMISED_WORDS = 7000
+"""Optimising takes more than linear time: with wide nodes, or with more than this, far more."""
 _MOST_WIDE_WORDS = 32
 """Nodes wider than a word are written out for each lane. With more of them, there is one lane."""
 
@@ -120,7 +122,8 @@ class Generated:
             with kernel.loop(lanes) as lane:
                 d = arrays["d"].data.at(offsets["d"].at(lane).load(), INT8)
                 d.store(total.at(lane).by(1).load().unsigned(d.element))
-        return compiled(kernel)
+        large = sum(self._words) > _MOST_OPTIMISED_WORDS
+        return compiled(kernel, 0 if large else 2 if self.vectorised else 1)
 
 
 _shared = lru_cache(maxsize=1024)(Generated)

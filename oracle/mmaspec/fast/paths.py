@@ -5,7 +5,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from mmaspec.arithmetic import Arithmetic
+from mmaspec.arithmetic import Arithmetic, Operands
+from mmaspec.arithmetic.chaining import chain
 from mmaspec.backends.integer_array import interpret
 from mmaspec.fast import host
 from mmaspec.fast.generated import generated
@@ -23,6 +24,10 @@ _TOLERANCE = 0.01
 """With a larger share of doubts, a slower plan costs less than redoing them one by one."""
 
 _CORNER = 32
+"""The side of the corner on which a slower plan is tried first."""
+
+_ONE_BY_ONE = 32
+"""For so few results, the oracle is quicker on plain ints than on arrays."""
 
 _REDONE_AT_ONCE = 1 << 13
 """How many results are redone between two chances to stop."""
@@ -50,7 +55,7 @@ class Paths:
     @property
     def side(self) -> int:
         """The side of a square of results whose stretch takes well under a second."""
-        return 512 if self.plans else 128 if self.generated.fits else 16
+        return 512 if self.plans else 128 if self.generated.fits else 64
 
     def multiply(self, A: Bits, B: Bits, C: Bits, *scales: Bits, tick: Tick = uncounted) -> Bits:
         """D, for operands as in `engine.multiply`, in whole instructions."""
@@ -80,7 +85,11 @@ class Paths:
         batch, row, column = np.unravel_index(places, D.shape)
         rows = [A[batch, row], B[batch, :, column], C[batch, row, column]]
         rows += [scales[0][batch, row], scales[1][batch, :, column]] if scales else []
-        D[batch, row, column] = interpret(self._rule, self._k, *rows)
+        if places.size > _ONE_BY_ONE:
+            D[batch, row, column] = interpret(self._rule, self._k, *rows)
+        else:
+            each = zip(*(x.tolist() for x in rows), strict=True)
+            D[batch, row, column] = [chain(self._rule, self._k, Operands(*x)) for x in each]
 
 
 def _helps(plan: Plan, operands: tuple[Bits, ...]) -> bool:

@@ -2,7 +2,7 @@
 
 from mmaspec.arithmetic import AlignedSum
 from mmaspec.formats import F16
-from mmaspec_proofs.rules.stating import ALIGNING, Statements, states, usual, where
+from mmaspec_proofs.rules.stating import ALIGNING, Statements, kernels, states, usual, where
 
 
 @states(AlignedSum)
@@ -11,6 +11,7 @@ def aligned_sum(rule: AlignedSum) -> Statements:
     return (
         usual(rule)
         | ALIGNING
+        | kernels(rule)
         | {
             "block-order/any-order": where(rule.block_size > 1),
             "single-product/above-the-floor": True,

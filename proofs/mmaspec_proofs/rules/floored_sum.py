@@ -1,7 +1,7 @@
 """What is stated of rule 7."""
 
 from mmaspec.arithmetic import FlooredSum
-from mmaspec_proofs.rules.stating import ALIGNING, Statements, states, usual, where
+from mmaspec_proofs.rules.stating import ALIGNING, Statements, kernels, states, usual, where
 
 
 @states(FlooredSum)
@@ -9,6 +9,7 @@ def floored_sum(rule: FlooredSum) -> Statements:
     return (
         usual(rule)
         | ALIGNING
+        | kernels(rule)
         | {
             "block-order/any-order": where(rule.block_size > 1, rule.lanes == 1),
             "block-order/symmetries": where(rule.lanes > 1),

@@ -5,6 +5,7 @@ from typing import Any
 
 from mmaspec.arithmetic import Arithmetic
 from mmaspec.formats import Format, Specials
+from mmaspec_proofs.theorems.kernels.statements import plans
 
 Statements = dict[str, bool | Callable[..., None] | None]
 """For each "theorem/claim", whether it is true of a built-in arithmetic, or None if not stated.
@@ -55,6 +56,11 @@ ALIGNING: Statements = {
     "accumulator-width/one-fewer": False,
 }
 """What is stated of the rules that align their terms to one exponent."""
+
+
+def kernels(rule: Arithmetic) -> Statements:
+    """What is stated of an arithmetic's vector plans, if it has any."""
+    return dict.fromkeys(["kernels/step", "kernels/ends"], where(plans(rule)))
 
 
 def ieee_operands(rule: Arithmetic, own: Format) -> bool:

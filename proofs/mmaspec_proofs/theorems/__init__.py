@@ -6,6 +6,7 @@ from mmaspec_proofs.theorems.equivalence import EQUIVALENCE
 from mmaspec_proofs.theorems.error_bound import ERROR_BOUND
 from mmaspec_proofs.theorems.ieee_operations import IEEE_OPERATIONS
 from mmaspec_proofs.theorems.ieee_rounding import IEEE_ROUNDING
+from mmaspec_proofs.theorems.kernels import KERNELS
 from mmaspec_proofs.theorems.lossless import LOSSLESS
 from mmaspec_proofs.theorems.monotonic import MONOTONIC
 from mmaspec_proofs.theorems.order import BLOCK_ORDER, CHAIN_ORDER
@@ -35,5 +36,6 @@ THEOREMS = {
         ACCUMULATOR_WIDTH,
         SPECIAL_VALUES,
         EQUIVALENCE,
+        KERNELS,
     )
 }

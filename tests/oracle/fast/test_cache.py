@@ -24,7 +24,7 @@ from kernel_checks import as_matrices, assert_same_bits, edge_cases
 from bit_rows import by_arrays, by_reference
 
 texts, machine_code = [], compiling.machine_code
-compiling.machine_code = lambda text: texts.append(text) or machine_code(text)
+compiling.machine_code = lambda text, level: texts.append(text) or machine_code(text, level)
 for path, arch in (word.split(":") for word in sys.argv[1:]):
     op = mmaspec.default_instruction(arch, "f16")
     if path == "generated":

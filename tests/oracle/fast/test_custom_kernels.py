@@ -1,5 +1,7 @@
 """Custom units: on the kernels where they fit, and on the oracle where they don't."""
 
+import subprocess
+import sys
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -43,7 +45,7 @@ GENERATED_ONLY = [
         group_size=2,
     ),
 ]
-ORACLE_ONLY = [unit("aligned-sum", "f16", 64, fraction_bits=8000), unit("exact-sum", "e2m1", 512)]
+ORACLE_ONLY = [unit("aligned-sum", "f16", 128, fraction_bits=8000)]
 
 
 def each(units):
@@ -90,3 +92,24 @@ def test_formats_that_share_a_name_do_not_share_a_kernel():
         op = mmaspec.custom_unit(a_format=format, block_size=4, fraction_bits=23)
         ones = np.full((64, 64), 0x3C00, np.uint16)
         assert (mmaspec.gemm(ones, ones, arch=op) == product).all()
+
+
+@pytest.mark.parametrize("unit", [("A100", "f64"), ("MI100", "f16"), ("H100", "f16")], ids=str)
+def test_a_tiles_result_is_contiguous_on_either_path(unit):
+    op = mmaspec.default_instruction(*unit)
+    D = op(np.ones((op.m, op.k)), np.ones((op.k, op.n)), np.zeros((op.m, op.n)))
+    assert D.flags.c_contiguous and (op.k == D).all()
+
+
+SMALL_STACK = """
+import threading, numpy as np, mmaspec
+from concurrent.futures import ThreadPoolExecutor
+A = np.ones((64, 64))
+mmaspec.gemm(A, A, arch="A100")
+threading.stack_size(128 << 10)
+assert (ThreadPoolExecutor(1).submit(mmaspec.gemm, A, A, arch="A100").result() == 64).all()
+"""
+
+
+def test_a_thread_with_a_small_stack_can_multiply():
+    subprocess.run([sys.executable, "-c", SMALL_STACK], check=True)

@@ -50,12 +50,18 @@ def attempt(plan: Plan, operands: Sequence[Bits], tolerance: float = 1) -> Attem
 
     streaming = height < GROUP and columns[0].strides[2] == columns[0].itemsize
     depth = plan.step.length * max(1, (_STREAMS if streaming else DEEPEST) // plan.step.length)
+    kernel, panel_bytes = _kernel(plan, paired)
     lines = height + -height % GROUP
-    sizes = start.size // count * 8, lines * depth * 8, lines * depth * 4, lines, start.shape[2]
-    limit = int(tolerance * start.size) if tolerance < 1 else 1 << 62
-    _kernel(plan, paired)(
-        depth, limit, status, start, D, doubts, *map(_room, sizes), *rows, *columns
+    sizes = (
+        start.size // count * 8,
+        lines * depth * 8,
+        lines * depth * 4,
+        panel_bytes,
+        lines,
+        start.shape[2],
     )
+    limit = int(tolerance * start.size) if tolerance < 1 else 1 << 62
+    kernel(depth, limit, status, start, D, doubts, *map(_room, sizes), *rows, *columns)
 
     D = D[:, :, :width].transpose(axes)
     if not status.item():
@@ -72,5 +78,6 @@ def _room(size: int) -> NDArray[Any]:
 
 
 @cache
-def _kernel(plan: Plan, paired: bool) -> Callable[..., None]:
-    return compiled(Tiles(plan, paired).kernel)
+def _kernel(plan: Plan, paired: bool) -> tuple[Callable[..., None], int]:
+    tiles = Tiles(plan, paired)
+    return compiled(tiles.kernel), tiles.panel_bytes

@@ -4,6 +4,7 @@ An operand is packed as the loops reach it, into panels of GROUP rows of A or co
 of a panel that holds a doubtful element is marked, and all of its results are doubted.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from mmaspec.backends.lanes import INT8, INT32, INT64, Element, Lanes
@@ -43,6 +44,7 @@ class Tiles:
         self.C, self.D, self.doubts = (kernel.array(x, width) for x in (codes, codes, INT8))
         self.totals = kernel.room(plan.c.element, width)
         self.rows = Panel(kernel.room(plan.a.element, width), kernel.room(INT32, width))
+        self._panels, self.panel_bytes = kernel.room(INT8, 1), 0
         marks = [kernel.room(INT8, GROUP) for _ in "ab"]
         self.a, self.b = (
             _Operand(x, [kernel.array(storage(f)) for f in (x.format, x.scale_format) if f], memory)
@@ -56,6 +58,12 @@ class Tiles:
             with kernel.loop(length, self.depth) as first:
                 self._add(batch, first, self.depth.minimum(length - first))
             self._finish(batch)
+
+    def _take(self, element: Element, width: int) -> Memory:
+        """Room for a panel, which is too large for a small thread's stack."""
+        start = self._panels.at(self.panel_bytes)
+        self.panel_bytes += DEEPEST * GROUP * element.bits // 8
+        return replace(start, element=element, width=width)
 
     def _total(self, row: Lanes, left: Lanes) -> Memory:
         return self.totals.at(left * self.C.shape[1] + row * GROUP)
@@ -111,7 +119,7 @@ class Tiles:
     def _new_panel(self, operand: _Operand, corner: tuple[Lanes, ...], depth: Lanes) -> Panel:
         held, width = operand.packing.exponents, self.plan.step.width
         elements = operand.packing.element, held.element if held else INT8
-        panel = Panel(*(self.kernel.scratch(DEEPEST * GROUP, x, width) for x in elements))
+        panel = Panel(*(self._take(x, width) for x in elements))
         self._pack(operand, corner, depth, panel, self.C.shape[1])
         return panel
 
@@ -155,7 +163,7 @@ class Tiles:
         with kernel.loop(GROUP) as lane:
             offset = array.offset(batch, first, (line + lane).minimum(array.shape[2] - 1))
             offsets.at(lane).store(offset)
-        codes = kernel.scratch(DEEPEST * GROUP, array.data.element, GROUP)
+        codes = self._take(array.data.element, GROUP)
         kernel.gather(array.data, offsets, array.strides[1], depth, codes)
         return codes.by(_PACKED_AT_ONCE)
 
