@@ -42,8 +42,6 @@ FAULTS, TIMEOUT = 240, 20.0
 ROWS, FEW = 2000, 60
 """Rows of each kind of sample: to see whether a result changes, and to see what a unit runs."""
 _LEFT_ALONE = ("integers", "stages")
-_RAISED = Exception
-"""A faulty oracle may raise anything."""
 
 
 @cache
@@ -122,7 +120,7 @@ def seeded_fault(seed: int) -> tuple[Fault, Instruction]:
         op = random.choice(functions[code])
         _sample(op, FEW)  # It is drawn, and kept, while the oracle is sound.
         run = partial(_results, op, FEW)
-        with suppress(*_RAISED):
+        with suppress(Exception):  # A faulty oracle may raise anything.
             if fault := slip(code, random) if is_slip else rare_fault(code, random, run):
                 with fault.planted():
                     run()
@@ -163,11 +161,11 @@ def try_fault(fault: Fault, op: Instruction, answers: dict[str, Status]) -> Tria
     with fault.planted():
         try:
             sampled = _results(op, ROWS) != sound
-        except _RAISED:
+        except Exception:
             return None
         try:
             failure = first_failure(op, Prover(TIMEOUT, answers))
-        except _RAISED:  # such as a shift by a count that may be negative
+        except Exception:  # such as a shift by a count that may be negative
             return Trial(fault, op, sampled, "error")
     if failure is None:
         return Trial(fault, op, sampled, "proved")
