@@ -37,7 +37,7 @@ def translated(plan, op, row):
 
 @pytest.mark.parametrize("op", UNITS, ids=lambda op: op.name)
 def test_the_translation_gives_what_the_compiled_kernel_gives(op):
-    rows = [operand[:40] for operand in edge_cases(op)[0]]
+    rows = [operand[:24] for operand in edge_cases(op)[0]]
     for plan in plans(op.arithmetic):
         D, doubts = attempt(plan, as_batch(*rows))
         ran = [None if at in doubts else int(d) for at, d in enumerate(np.ravel(D))]

@@ -31,9 +31,10 @@ def runs_of(found):
     return [mmaspec.Vector.from_record(line) for line in lines]
 
 
-def test_every_theorem_is_as_expected_for_hopper_f16():
-    found = prove(arch=HOPPER)
-    assert {r.theorem for r in found} == set(THEOREMS) - {"ieee-operations"}
+def test_the_quick_theorems_are_as_expected_for_hopper_f16():
+    quick = set(THEOREMS) - {"kernels", "definition"}  # `make prove` runs them all
+    found = prove(*quick, arch=HOPPER)
+    assert {r.theorem for r in found} == quick - {"ieee-operations"}
     assert [r for r in found if r.verdict != r.expected] == []
 
 

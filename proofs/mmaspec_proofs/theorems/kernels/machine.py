@@ -8,7 +8,7 @@ bits of a NaN, and the integer that a float out of range converts to, may be any
 import re
 import struct
 from collections.abc import Callable
-from functools import wraps
+from functools import lru_cache, wraps
 from operator import add, and_, mul, or_, sub, xor
 from typing import Any
 
@@ -126,6 +126,19 @@ _FLOAT: dict[str, Callable[..., Any]] = {
 _CALL = re.compile(r"call (\w+) @llvm\.([\w.]+)\.[if]\d+\((.*)\)")
 
 
+@lru_cache(_REMEMBERED)
+def _parse(instruction: str) -> tuple[str, str, list[int], list[str]]:
+    """The opcode, the word after it, the width of each type, and the operands."""
+    if call := _CALL.fullmatch(instruction):
+        instruction = f"{call[2]} {call[3]}"
+    opcode, *words = instruction.replace(",", "").split()
+    types = [word for word in words if re.fullmatch(r"i\d+|float|double", word)]
+    if "double" in types:
+        raise NotImplementedError("only f32 is translated")
+    sizes = [32 if word == "float" else int(word[1:]) for word in types]
+    return opcode, words[0], sizes, [word for word in words if re.match(r"[%\d-]", word)]
+
+
 class Machine(Code):
     """The value of every instruction so far."""
 
@@ -148,16 +161,10 @@ class Machine(Code):
 
     def assign(self, instruction: str) -> str:
         name = super().assign(instruction)
-        if call := _CALL.fullmatch(instruction):
-            instruction = f"{call[2]} {call[3]}"
-        opcode, *words = instruction.replace(",", "").split()
-        types = [word for word in words if re.fullmatch(r"i\d+|float|double", word)]
-        if "double" in types:
-            raise NotImplementedError("only f32 is translated")
-        sizes = [32 if word == "float" else int(word[1:]) for word in types]
-        operands = [self._value(word) for word in words if re.match(r"[%\d-]", word)]
+        opcode, predicate, sizes, words = _parse(instruction)
+        operands = list(map(self._value, words))
         if opcode in ("icmp", "fcmp"):
-            self._values[name] = _compare(words[0], operands[0], operands[1], sizes[0])
+            self._values[name] = _compare(predicate, operands[0], operands[1], sizes[0])
         else:
             self._values[name] = self._compute(opcode, operands, sizes[0], sizes[-1])
         return name
