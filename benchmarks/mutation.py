@@ -7,7 +7,8 @@ one exponent, shift, significand or step only, or repeat the item at one positio
 that makes the oracle raise an exception is set aside. The claims of the theorem `definition` about
 results are then settled for the unit, with 20 s for a query, until one fails. A fault counts if it
 is shown to change a result: by a witness with a wrong result, or by a sample of up to 11,000 dot
-products that has a seed of its own. Planting goes on until 240 count.
+products that has a seed of its own. Planting goes on until 240 count. A proof that ends with an
+exception has failed, and has no witness.
 """
 
 import sys
