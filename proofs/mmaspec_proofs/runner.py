@@ -80,7 +80,8 @@ def prove(
 def _batches(todo: Sequence[Instance], parts: int) -> list[Share]:
     """Instances that share lemmas stay together, so that few processes race to prove one.
 
-    Those of a claim do, so it is cut in few parts. So do those of f64, which take longest.
+    Those of a claim do, so it is cut in few parts. So do those of f64. They and `kernels` take
+    longest, and start first.
     """
     f64: Share = []
     claims: dict[tuple[str, str], Share] = {}
@@ -90,7 +91,7 @@ def _batches(todo: Sequence[Instance], parts: int) -> list[Share]:
     cut = (
         batch[len(batch) * part // parts : len(batch) * (part + 1) // parts]
         for part in range(parts)
-        for batch in claims.values()
+        for _, batch in sorted(claims.items(), key=lambda item: item[0][0] != "kernels")
     )
     return [batch for batch in (f64, *cut) if batch]
 
