@@ -221,12 +221,13 @@ def _(proof: Proof, *_: Any) -> None:
     proof.theory = Theory.LINEAR
 
 
-def _oracles_total(rule: FlooredSum, sums: Sequence[Fixed], c: Number) -> Fixed:
+def _together(sums: Sequence[Fixed]) -> Fixed:
     exponent = maximum(*(lane.exponent for lane in sums))
-    together = (
-        add([round_down(x, exponent, rule.fraction_bits) for x in sums]) if sums[1:] else sums[0]
-    )
-    return rule.add_c(together, as_fixed(c))
+    return add([round_down(x, exponent, x.fraction_bits) for x in sums]) if sums[1:] else sums[0]
+
+
+def _oracles_total(rule: FlooredSum, sums: Sequence[Fixed], c: Number) -> Fixed:
+    return rule.add_c(_together(sums), as_fixed(c))
 
 
 def _ending_given(
@@ -252,6 +253,24 @@ def _ending_given(
         given &= lane.is_found(block) & (exact.exponent == exponent_of(block, lane))
         given &= (cut.binades[at] == _DOUBT) | right
     return given
+
+
+def _met(block: Block, lanes: Sequence[Lane], parts: Sequence[int]) -> tuple[Any, _Cut]:
+    """The sum of all the lanes of rule 7, as its kernel takes it."""
+    cut = _Cut(block.step.alignment, Machine(), [x.largest for x in lanes], [*parts])
+    return cut.machine[replace(block.step, alignment=cut)._sum_products(None)[0]], cut
+
+
+@Lemma
+def lanes_meet(
+    block: Block, lanes: Sequence[Lane], parts: Sequence[int], sums: Sequence[Fixed]
+) -> Implication:
+    (count, cut), alignment = _met(block, lanes, parts), block.step.alignment
+    sure = all_(binade != _DOUBT for binade in cut.binades)
+    empty = all_(lane.largest <= alignment.exponents.zero_product for lane in lanes)
+    right = (count == _together(sums).count) & _is_part(count, block.step.length, alignment)
+    given = sure & _ending_given(block, lanes, parts, sums, cut)
+    return Implication(given, right & implies(empty, count == 0))
 
 
 @Lemma
@@ -289,6 +308,9 @@ def _(
     exponent = maximum(exact.exponent, alignment.lowest)
     place, oracle = exponent - alignment.fraction_bits, (ending, in_units(exact), special)
     after, cut = run_cut(step, block.before, [x.largest for x in lanes], parts, calls)
+    if lanes[1:]:
+        proof.use(lanes_meet, block, lanes, parts, sums)
+        proof.hide(_met(block, lanes, parts)[0], _together(sums).count)
     if floored:
         (whole, fraction, _), unit = calls[0], cut.machine.factors[-1][1]
         rounder = replace(step, alignment=None, length=0, lanes=0, c_reach=None)
