@@ -24,6 +24,7 @@ PARTS = (
     "scaling",
     "startup",
     "distinguishing",
+    "properties",
     "characterising",
 )
 """Each is a module. Its docstring has its title and its method, and its `run` yields figures."""

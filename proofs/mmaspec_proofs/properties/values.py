@@ -1,0 +1,246 @@
+"""What a property speaks of: operands and results, and exact expressions in them."""
+
+import math
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mmaspec import InputError, InputTypeError
+from mmaspec.arithmetic.agreement import same_value
+from mmaspec.arithmetic.fixed_point import add_exactly
+from mmaspec.arithmetic.integers import low_bits, maximum, not_, select
+from mmaspec.arithmetic.numbers import Number, decode, find_special, multiply
+from mmaspec.backends.symbolic import Symbol
+from mmaspec.formats import Format
+from mmaspec.values.exact import value_of
+from mmaspec_proofs.formulas import Blank
+from mmaspec_proofs.theorems.candidates import code
+from mmaspec_proofs.theorems.definitions import finite, rank
+from mmaspec_proofs.theorems.sign_symmetry import opposite
+
+
+class BitPatternWarning(UserWarning):
+    """An int was ordered against an operand, so it was read as a bit pattern."""
+
+
+class _Value(ABC):
+    """A real number, an infinity or NaN. Arithmetic never rounds, and comparison is IEEE 754's."""
+
+    @abstractmethod
+    def _addends(self) -> tuple[Number, ...]:
+        """Numbers whose sum it is."""
+
+    def _number(self) -> Number:
+        addends = self._addends()
+        if len(addends) == 1:
+            return addends[0]
+        exact, special = add_exactly(addends), find_special(addends)
+        return Number(
+            negative=select(special.infinite, special.negative, exact.count < 0),
+            significand=abs(exact.count),
+            exponent=0,
+            zero=(exact.count == 0) & finite(*addends),
+            infinite=special.infinite,
+            nan=special.nan,
+            fraction_bits=exact.fraction_bits,
+            min_exponent=0,
+        )
+
+    @property
+    def is_nan(self) -> Any:
+        """Whether it is NaN."""
+        return self._number().nan
+
+    @property
+    def is_infinite(self) -> Any:
+        """Whether it is +inf or -inf."""
+        return self._number().infinite
+
+    @property
+    def is_finite(self) -> Any:
+        """Whether it is neither infinite nor NaN."""
+        return finite(*self._addends())
+
+    @property
+    def is_zero(self) -> Any:
+        """Whether it is +0 or -0."""
+        return self._number().zero
+
+    @property
+    def is_integer(self) -> Any:
+        """Whether it is a finite whole number."""
+        x = self._number()
+        return finite(x) & (low_bits(x.significand, maximum(x.fraction_bits - x.exponent, 0)) == 0)
+
+    def __add__(self, other: "_Value | float") -> "Exact":
+        return Exact((*self._addends(), *_exact(other).addends))
+
+    def __sub__(self, other: "_Value | float") -> "Exact":
+        return self + -_exact(other)
+
+    def __rsub__(self, other: float) -> "Exact":
+        return _exact(other) - self
+
+    def __mul__(self, other: "_Value | float") -> "Exact":
+        return Exact((multiply(self._number(), _exact(other)._number()),))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def _excess(self, other: Any) -> tuple[Any, Any]:
+        """Whether both are numbers, and an integer with the sign of their difference."""
+        left, right = (find_special(_exact(x).addends) for x in (self, other))
+        ends = [select(x.infinite, select(x.negative, -1, 1), 0) for x in (left, right)]
+        difference = add_exactly((self - other).addends).count
+        excess = select(left.infinite | right.infinite, ends[0] - ends[1], difference)
+        return not_(left.nan | right.nan), excess
+
+    def same_value(self, other: "_Value | float") -> Any:
+        """Whether the two are equal as numbers, or both NaN."""
+        return _Value.__eq__(self, other) | (self.is_nan & _exact(other).is_nan)
+
+    def __eq__(self, other: Any) -> Any:
+        numbers, excess = self._excess(other)
+        return numbers & (excess == 0)
+
+    def __ne__(self, other: Any) -> Any:
+        return not_(self == other)
+
+    def __lt__(self, other: "_Value | float") -> Any:
+        numbers, excess = self._excess(other)
+        return numbers & (excess < 0)
+
+    def __le__(self, other: "_Value | float") -> Any:
+        numbers, excess = self._excess(other)
+        return numbers & (excess <= 0)
+
+    def __gt__(self, other: "_Value | float") -> Any:
+        numbers, excess = self._excess(other)
+        return numbers & (excess > 0)
+
+    def __ge__(self, other: "_Value | float") -> Any:
+        numbers, excess = self._excess(other)
+        return numbers & (excess >= 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Exact(_Value):
+    """What `+`, `-` and `*` give. It has no format, so beside it an int is a number."""
+
+    addends: tuple[Number, ...]
+
+    def _addends(self) -> tuple[Number, ...]:
+        return self.addends
+
+    def __neg__(self) -> "Exact":
+        return Exact(tuple(replace(x, negative=not_(x.negative)) for x in self.addends))
+
+    def __abs__(self) -> "Exact":
+        return Exact((replace(self._number(), negative=False),))
+
+
+@dataclass(frozen=True, eq=False)
+class Float(_Value):
+    """An operand or a result in a property. Its `bits` may be symbolic.
+
+    `+`, `-` and `*` are exact. `-x` flips the sign, and `abs` clears it. `<`, `<=`, `>` and `>=`
+    compare values as IEEE 754 does, so they are false of a NaN. So does `==`, except that it
+    compares bits with an int or with a `Float` of the same format.
+
+    A float stands for its value. An int stands for a bit pattern, except in arithmetic.
+    """
+
+    bits: Any
+    format: Format
+
+    def _addends(self) -> tuple[Number, ...]:
+        return (decode(self.bits, self.format),)
+
+    @property
+    def is_negative(self) -> Any:
+        """Whether its sign bit is set."""
+        return self._number().negative
+
+    @property
+    def ulp(self) -> Exact:
+        """The value of its last place. That of an infinity or a NaN is NaN."""
+        x = self._number()
+        flags = {"negative": False, "zero": False, "infinite": False, "nan": not_(finite(x))}
+        return Exact((replace(x, significand=1, **flags),))
+
+    def same_value(self, other: "_Value | float") -> Any:
+        """Whether the two are equal as numbers, or both NaN."""
+        if _is_code(other, self.format):
+            return same_value(self.bits, bits_of(other, self.format), self.format)
+        return super().same_value(other)
+
+    def __neg__(self) -> "Float":
+        return Float(opposite(self.bits, self.format), self.format)
+
+    def __abs__(self) -> "Float":
+        return Float(select(self.is_negative, (-self).bits, self.bits), self.format)
+
+    def __eq__(self, other: Any) -> Any:
+        if _is_code(other, self.format):
+            return self.bits == bits_of(other, self.format)
+        return super().__eq__(other)
+
+    def _excess(self, other: Any) -> tuple[Any, Any]:
+        format = self.format
+        held = isinstance(other, float) and _code_of(other, format) is not None
+        if not (held or _is_code(other, format)):
+            return super()._excess(other)
+        right = Float(bits_of(other, format), format)
+        if isinstance(other, int) and other:
+            meaning = f"the {format} bit pattern of {float(value_of(other, format)):g}"
+            advice = f"write {other}.0 for the number, or Float({other:#x}, x.format) for the bits"
+            warnings.warn(f"{other} is {meaning}: {advice}", BitPatternWarning, stacklevel=3)
+        padding = format.padding_bits
+        ranks = [rank(x.bits >> padding << padding, format) for x in (self, right)]
+        return not_(self.is_nan | right.is_nan), ranks[0] - ranks[1]
+
+
+def _exact(value: Any) -> Exact:
+    if isinstance(value, _Value):
+        return Exact(value._addends())
+    if not isinstance(value, int | float):
+        raise InputTypeError(f"expected an operand, a result or a float, not {value!r}")
+    nan, infinite = value != value, abs(value) == math.inf
+    top, bottom = (0, 1) if nan or infinite else abs(value).as_integer_ratio()
+    flags = value == 0, infinite, nan
+    return Exact((Number(bool(value < 0), top, 0, *flags, bottom.bit_length() - 1, 0),))
+
+
+def _is_code(value: Any, format: Format) -> bool:
+    if isinstance(value, Float):
+        return value.format == format
+    return isinstance(value, int | Symbol | Blank)
+
+
+def _code_of(value: float, format: Format) -> int | None:
+    """The code with exactly this value, if the format has one."""
+    if math.isnan(value):
+        return format.quiet_nan if decode(format.quiet_nan, format).nan else None
+    bits = format.infinity if value else 0
+    if value and math.isfinite(value):
+        significand, exponent = math.frexp(abs(value))
+        bits = code(format, exponent - 1, 2 * significand)
+    bits = opposite(bits, format) if math.copysign(1, value) < 0 else bits
+    return bits if value_of(bits, format) == value else None
+
+
+def bits_of(value: Any, format: Format) -> Any:
+    """The bit pattern of an operand that is given as a `Float`, a float, or itself."""
+    if isinstance(value, float):
+        if (bits := _code_of(value, format)) is None:
+            raise InputError(f"{value!r} is not a value of {format}")
+        return bits
+    if not _is_code(value, format):
+        found = "an exact expression" if isinstance(value, Exact) else repr(value)
+        found = f"an {value.format} number" if isinstance(value, Float) else found
+        raise InputTypeError(
+            f"expected an {format} operand, a float, or a bit pattern as an int, not {found}"
+        )
+    if isinstance(value, int) and not 0 <= value < 1 << format.width:
+        raise InputError(f"{value:#x} is not a {format} bit pattern")
+    return value.bits if isinstance(value, Float) else value
