@@ -15,7 +15,7 @@ from mmaspec_proofs.lemmas import Prover
 from mmaspec_proofs.properties.hints import prove_by_lemmas
 from mmaspec_proofs.properties.stating import Property
 from mmaspec_proofs.properties.values import BitPatternWarning, Float
-from mmaspec_proofs.properties.witnesses import sample, search, search_near
+from mmaspec_proofs.properties.witnesses import samples, search, search_near
 from mmaspec_proofs.solver import DEFAULT_TIMEOUT, check_timeout
 
 __all__ = ["Float", "Outcome", "check_property"]
@@ -74,9 +74,11 @@ def check_property(
 def _settle(claim: Property, x: Operands, timeout: float) -> tuple[Verdict, Operands | None, str]:
     """The cheapest ways first: samples, a few products, lemmas, and last the whole as one query."""
     rule, length = claim.op.arithmetic, len(x.a)
-    if found := sample(rule, claim.fails, length):
-        return "refuted", found, ""
-    if not (example := sample(rule, claim.meets, length)):
+    example = None
+    for example in filter(claim.meets, samples(rule, length)):
+        if claim.fails(example):
+            return "refuted", example, ""
+    if not example:
         status, example = search(claim.meets, x, timeout)
         if status == "unsat":
             raise InputError("no input meets the conditions, so any claim would hold")

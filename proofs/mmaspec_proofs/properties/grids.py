@@ -73,6 +73,12 @@ def product_is_on_a_grid(
 
 
 @Lemma
+def values_commute(a: tuple[int, Format], b: tuple[int, Format]) -> Implication:
+    x, y = decode(*a), decode(*b)
+    return Implication(True, spread(multiply(x, y)).count == spread(multiply(y, x)).count)
+
+
+@Lemma
 def equal_counts_have_equal_bits(x: int, y: int, format: Format, *grids: Grid) -> Implication:
     first, second = decode(x, format), decode(y, format)
     given = grids[0].holds(first) & grids[1].holds(second)

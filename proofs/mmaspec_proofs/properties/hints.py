@@ -8,6 +8,7 @@ from itertools import combinations
 from typing import Any
 
 from mmaspec.arithmetic import AlignedSum, Operands, ScaledSum
+from mmaspec.arithmetic.fixed_point import spread
 from mmaspec.arithmetic.integers import all_, not_
 from mmaspec.arithmetic.numbers import Number, decode, multiply
 from mmaspec.backends.smtlib import Theory
@@ -75,8 +76,12 @@ def _by_exactness(proof: Proof, claim: Property, x: Operands) -> None:
     rules: list[Any] = [op.arithmetic for op, _ in runs]
     if {type(rule) for rule in rules} != {AlignedSum}:
         raise _NoLemma
-    found = _find_grids(claim, x, min(rule.fraction_bits for rule in rules))
-    proof.have(_are_on(found, runs))
+    found = _find_grids(claim, x, [Grid(0, 0, min(rule.fraction_bits for rule in rules))] * 3, 1)
+    try:  # What holds of the first operands usually holds of all.
+        proof.have(_are_on(found, runs))
+    except Unproved:
+        found = _find_grids(claim, x, found, None)
+        proof.have(_are_on(found, runs))
     ends = [_chain_is_exact(proof, steps_of(*run), *found) for run in runs]
     for (first, ours), (second, theirs) in combinations(ends, 2):
         if (format := first.rule.d_format) == second.rule.d_format:
@@ -99,15 +104,19 @@ def _chain_is_exact(
         for a, b in zip(step.x.a, step.x.b, strict=True):
             factors = (a, rule.a_format), (b, rule.b_format)
             proof.use(grids.product_is_on_a_grid, *factors, of_a, of_b, products)
-            exchanged = multiply(decode(*factors[1]), decode(*factors[0]))
-            proof.use(pairs.factors_commute, decode(*factors[0]), decode(*factors[1]))
-            proof.hide(exchanged)
+            proof.use(grids.values_commute, *factors)
+            x, y = decode(*factors[0]), decode(*factors[1])
+            proof.hide(of_a.holds(x), of_b.holds(y))
+            for product in (multiply(x, y), multiply(y, x)):
+                proof.hide(product.significand, product.exponent, spread(product))
         before, grid = grid, replace(grid, limit=grid.limit + rule.block_size * products.limit)
         if grid.limit.bit_length() > min(rule.precision, rule.fraction_bits) + 1:
             raise _NoLemma
         proof.use(grids.exact_on_a_grid, step.rule, step.x, products, before, grid)
-        numbers = [*terms_of(step.rule, step.x), decode(step.result, rule.d_format)]
-        proof.hide(step.result, numbers, list(map(grid.count, numbers)))
+        d = decode(step.result, rule.d_format)
+        proof.hide(step.result, d)
+        for number in (*terms_of(step.rule, step.x), d):
+            proof.hide(grid.count(number), spread(number))
     return steps[-1], grid
 
 
@@ -124,23 +133,23 @@ def _operands(runs: list[Run]) -> tuple[list[Number], list[Number], list[Number]
     )
 
 
-def _are_on(found: list[Grid], runs: list[Run]) -> Any:
+def _are_on(found: list[Grid], runs: list[Run], count: int | None = None) -> Any:
     rows = zip(found, _operands(runs), strict=True)
-    return all_(grid.holds(number) for grid, row in rows for number in row)
+    return all_(grid.holds(number) for grid, row in rows for number in row[:count])
 
 
-def _find_grids(claim: Property, x: Operands, bits: int) -> list[Grid]:
-    """Grids for a, b and c, widened by each input that meets the conditions and is not on them."""
-    given, runs, found = claim.meets(x), claim.runs(x), [Grid(0, 0, bits)] * 3
-    while (answer := solve(given, not_(_are_on(found, runs)), timeout=_GLANCE)).status == "sat":
+def _find_grids(claim: Property, x: Operands, found: list[Grid], count: int | None) -> list[Grid]:
+    """Widen the grids of a, b and c until no input has its first `count` operands off them."""
+    given, runs = claim.meets(x), claim.runs(x)
+    while True:
+        answer = solve(given, not_(_are_on(found, runs, count)), timeout=_GLANCE)
+        if answer.status != "sat":
+            return found
         rows = _operands(claim.runs(with_values(x, answer.values)))
         wider = [_widened(grid, row) for grid, row in zip(found, rows, strict=True)]
-        if wider == found or any(grid.limit >> bits > 1 for grid in wider):
+        if wider == found or any(grid.limit >> grid.bits > 1 for grid in wider):
             raise _NoLemma
         found = wider
-    if answer.status != "unsat":
-        raise _NoLemma
-    return found
 
 
 def _widened(grid: Grid, numbers: list[Number]) -> Grid:

@@ -4,11 +4,12 @@ import math
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from mmaspec import InputError, InputTypeError
 from mmaspec.arithmetic.agreement import same_value
-from mmaspec.arithmetic.fixed_point import add_exactly
+from mmaspec.arithmetic.fixed_point import Fixed, add, spread
 from mmaspec.arithmetic.integers import low_bits, maximum, not_, select
 from mmaspec.arithmetic.numbers import Number, decode, find_special, multiply
 from mmaspec.backends.symbolic import Symbol
@@ -28,24 +29,8 @@ class _Value(ABC):
     """A real number, an infinity or NaN. Arithmetic never rounds, and comparison is IEEE 754's."""
 
     @abstractmethod
-    def _addends(self) -> tuple[Number, ...]:
-        """Numbers whose sum it is."""
-
     def _number(self) -> Number:
-        addends = self._addends()
-        if len(addends) == 1:
-            return addends[0]
-        exact, special = add_exactly(addends), find_special(addends)
-        return Number(
-            negative=select(special.infinite, special.negative, exact.count < 0),
-            significand=abs(exact.count),
-            exponent=0,
-            zero=(exact.count == 0) & finite(*addends),
-            infinite=special.infinite,
-            nan=special.nan,
-            fraction_bits=exact.fraction_bits,
-            min_exponent=0,
-        )
+        """The value, as one number."""
 
     @property
     def is_nan(self) -> Any:
@@ -60,7 +45,7 @@ class _Value(ABC):
     @property
     def is_finite(self) -> Any:
         """Whether it is neither infinite nor NaN."""
-        return finite(*self._addends())
+        return finite(self._number())
 
     @property
     def is_zero(self) -> Any:
@@ -74,7 +59,8 @@ class _Value(ABC):
         return finite(x) & (low_bits(x.significand, maximum(x.fraction_bits - x.exponent, 0)) == 0)
 
     def __add__(self, other: "_Value | float") -> "Exact":
-        return Exact((*self._addends(), *_exact(other).addends))
+        x, y = _exact(self), _exact(other)
+        return Exact(x.added + y.added, x.subtracted + y.subtracted)
 
     def __sub__(self, other: "_Value | float") -> "Exact":
         return self + -_exact(other)
@@ -89,9 +75,9 @@ class _Value(ABC):
 
     def _excess(self, other: Any) -> tuple[Any, Any]:
         """Whether both are numbers, and an integer with the sign of their difference."""
-        left, right = (find_special(_exact(x).addends) for x in (self, other))
+        left, right = (find_special(_exact(x)._signed()) for x in (self, other))
         ends = [select(x.infinite, select(x.negative, -1, 1), 0) for x in (left, right)]
-        difference = add_exactly((self - other).addends).count
+        difference = (self - other)._total().count
         excess = select(left.infinite | right.infinite, ends[0] - ends[1], difference)
         return not_(left.nan | right.nan), excess
 
@@ -127,13 +113,35 @@ class _Value(ABC):
 class Exact(_Value):
     """What `+`, `-` and `*` give. It has no format, so beside it an int is a number."""
 
-    addends: tuple[Number, ...]
+    added: tuple[Number, ...]
+    subtracted: tuple[Number, ...] = ()
 
-    def _addends(self) -> tuple[Number, ...]:
-        return self.addends
+    def _signed(self) -> list[Number]:
+        return [*self.added, *(replace(x, negative=not_(x.negative)) for x in self.subtracted)]
+
+    def _total(self) -> Fixed:
+        """It negates counts and not signs, so that it stays linear in the oracle's own terms."""
+        taken = (replace(x, count=-x.count) for x in map(spread, self.subtracted))
+        return add([*map(spread, self.added), *taken])
+
+    def _number(self) -> Number:
+        terms = self._signed()
+        if len(terms) == 1:
+            return terms[0]
+        exact, special = self._total(), find_special(terms)
+        return Number(
+            negative=select(special.infinite, special.negative, exact.count < 0),
+            significand=abs(exact.count),
+            exponent=0,
+            zero=(exact.count == 0) & finite(*terms),
+            infinite=special.infinite,
+            nan=special.nan,
+            fraction_bits=exact.fraction_bits,
+            min_exponent=0,
+        )
 
     def __neg__(self) -> "Exact":
-        return Exact(tuple(replace(x, negative=not_(x.negative)) for x in self.addends))
+        return Exact(self.subtracted, self.added)
 
     def __abs__(self) -> "Exact":
         return Exact((replace(self._number(), negative=False),))
@@ -153,8 +161,8 @@ class Float(_Value):
     bits: Any
     format: Format
 
-    def _addends(self) -> tuple[Number, ...]:
-        return (decode(self.bits, self.format),)
+    def _number(self) -> Number:
+        return decode(self.bits, self.format)
 
     @property
     def is_negative(self) -> Any:
@@ -202,7 +210,7 @@ class Float(_Value):
 
 def _exact(value: Any) -> Exact:
     if isinstance(value, _Value):
-        return Exact(value._addends())
+        return value if isinstance(value, Exact) else Exact((value._number(),))
     if not isinstance(value, int | float):
         raise InputTypeError(f"expected an operand, a result or a float, not {value!r}")
     nan, infinite = value != value, abs(value) == math.inf
@@ -221,12 +229,19 @@ def _code_of(value: float, format: Format) -> int | None:
     """The code with exactly this value, if the format has one."""
     if math.isnan(value):
         return format.quiet_nan if decode(format.quiet_nan, format).nan else None
-    bits = format.infinity if value else 0
-    if value and math.isfinite(value):
-        significand, exponent = math.frexp(abs(value))
+    bits = _code_of_size(abs(value), format)
+    if bits is None or math.copysign(1, value) > 0:
+        return bits
+    return opposite(bits, format) if format.signed or not value else None
+
+
+@lru_cache(1024)
+def _code_of_size(size: float, format: Format) -> int | None:
+    bits = format.infinity if size else 0
+    if 0 < size < math.inf:
+        significand, exponent = math.frexp(size)
         bits = code(format, exponent - 1, 2 * significand)
-    bits = opposite(bits, format) if math.copysign(1, value) < 0 else bits
-    return bits if value_of(bits, format) == value else None
+    return bits if value_of(bits, format) == size else None
 
 
 def bits_of(value: Any, format: Format) -> Any:

@@ -15,11 +15,10 @@ from mmaspec_proofs.theorems.candidates import edge_operands
 Wanted = Callable[[Operands], Any]
 
 
-def sample(rule: Arithmetic, wanted: Wanted, length: int) -> Operands | None:
-    """Try inputs that are likely to lose bits, as they are and then without their signs."""
+def samples(rule: Arithmetic, length: int) -> list[Operands]:
+    """Inputs that are likely to lose bits, and then some of them without their signs."""
     tries = list(islice(edge_operands(rule, Random(0), length), QUICK_TRIES))
-    found = next(filter(wanted, tries), None)
-    return found or next(filter(wanted, (_unsigned(rule, x) for x in tries)), None)
+    return [*tries, *(_unsigned(rule, x) for x in tries[::3])]
 
 
 def _unsigned(rule: Arithmetic, x: Operands) -> Operands:
