@@ -5,6 +5,7 @@ from typing import Any
 
 from mmaspec.arithmetic import Arithmetic
 from mmaspec.formats import Format, Specials
+from mmaspec.workloads.recurrence import has_bound
 
 Statements = dict[str, bool | Callable[..., None] | None]
 """For each "theorem/claim", whether it is true of a built-in arithmetic, or None if not stated.
@@ -38,6 +39,8 @@ def usual(rule: Arithmetic) -> Statements:
         "chain-order/two-blocks": where(chains and whole_scales, False),
         "correctly-rounded/exact-sum": False,
         "correctly-rounded/ascending-sum": False,
+        "product-bound/induction": where(has_bound(rule)),
+        "product-bound/addition": where(has_bound(rule)),
         "sign-symmetry/negation": True,
         "monotonic/in-c": True,
         "monotonic/in-a-product": False,

@@ -10,6 +10,7 @@ from mmaspec_proofs.theorems.lossless import LOSSLESS
 from mmaspec_proofs.theorems.monotonic import MONOTONIC
 from mmaspec_proofs.theorems.order import BLOCK_ORDER, CHAIN_ORDER
 from mmaspec_proofs.theorems.preconditions import PRECONDITIONS_HOLD
+from mmaspec_proofs.theorems.product_bound import PRODUCT_BOUND
 from mmaspec_proofs.theorems.scaling import SCALING
 from mmaspec_proofs.theorems.sign_symmetry import SIGN_SYMMETRY
 from mmaspec_proofs.theorems.single_product import SINGLE_PRODUCT
@@ -28,6 +29,7 @@ THEOREMS = {
         CORRECTLY_ROUNDED,
         LOSSLESS,
         ERROR_BOUND,
+        PRODUCT_BOUND,
         SIGN_SYMMETRY,
         MONOTONIC,
         ZERO_PADDING,
