@@ -11,6 +11,7 @@ from mmaspec.arithmetic.fixed_point import spread, truncate
 from mmaspec.arithmetic.numbers import decode, largest_exponent, multiply
 from mmaspec.arithmetic.pairwise_sum import flush_result
 from mmaspec.arithmetic.rounding import rounds_away
+from mmaspec.workloads.recurrence import Recurrence
 from mmaspec_proofs.instances import instances
 from mmaspec_proofs.lemmas import Prover, Unproved
 from mmaspec_proofs.results import load
@@ -56,6 +57,8 @@ FAULTS = {
     ("lossless", "aligned"): (VOLTA, *ROUNDS_UP),
     ("lossless", "pairwise"): (PAIRWISE, PairwiseSum.tree, "(left, right,", "(left, left,"),
     ("error-bound", "one-block"): (VOLTA, truncate, "term.exponent, 0)", "term.exponent, 1)"),
+    ("product-bound", "induction"): (VOLTA, Recurrence._size, " + total.error", ""),
+    ("product-bound", "addition"): (VOLTA, Recurrence.add, "x.error + y.error", "x.error"),
     ("sign-symmetry", "negation"): (VOLTA, truncate, "-magnitude,", "-magnitude - 1,"),
     ("monotonic", "in-c"): (VOLTA, truncate, "-magnitude, magnitude", "magnitude, -magnitude"),
     ("monotonic", "in-a-product"): (FMA, spread, "-magnitude, magnitude", "magnitude, -magnitude"),
