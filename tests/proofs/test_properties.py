@@ -1,11 +1,27 @@
 """Users' own properties."""
 
+import math
+import operator
+import warnings
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
 import pytest
 
 import mmaspec
-from mmaspec_proofs import all_, check_property
+from mmaspec.backends.symbolic import any_operands
+from mmaspec.formats import E4M3FNUZ, F16, F32
+from mmaspec_proofs import Float, all_, check_property
+from mmaspec_proofs.lemmas import Prover
+from mmaspec_proofs.properties.hints import prove_by_lemmas
+from mmaspec_proofs.properties.stating import Property
 
 VOLTA = mmaspec.default_instruction("V100", "f16")
+SMALL = {"a_format": "e3m2", "d_format": "f16", "block_size": 2, "k": 4, "fraction_bits": 11}
+TWO_BLOCKS = mmaspec.custom_unit(**SMALL)
+UPWARDS = mmaspec.custom_unit(**SMALL, rounding="up")
+COARSE = mmaspec.custom_unit(**SMALL | {"fraction_bits": 5})
 
 
 def test_a_true_property_is_proved():
@@ -39,11 +55,160 @@ def test_comparisons_are_ieee():
 
 
 def test_a_time_out_is_unknown():
-    op = mmaspec.default_instruction("H100", "f16")
     outcome = check_property(
-        op, lambda dot, a, b, c: dot(a, b, c) == dot(a[::-1], b[::-1], c), timeout=0.05
+        VOLTA, lambda dot, a, b, c: dot(a, b, c) == dot(b, a, c), products=4, timeout=0.001
     )
     assert outcome.verdict == "unknown"
+    assert "timed out" in outcome.note and "products=2" in outcome.note
+
+
+def exact(a, b, c):
+    return sum(x * y for x, y in zip(a, b, strict=True)) + c
+
+
+def negated(row):
+    return [-x for x in row]
+
+
+def in_pairs(row):
+    return [row[1], row[0], row[3], row[2]]
+
+
+def integers(limit):
+    return lambda a, b, c: all_(x.is_integer & (abs(x) <= limit) for x in [*a, *b, c])
+
+
+def non_negative(a, b, c):
+    return all_(x.is_finite & (x >= 0.0) for x in [*a, *b, c])
+
+
+def is_exact(dot, a, b, c):
+    return dot(a, b, c) == exact(a, b, c)
+
+
+def is_odd(dot, a, b, c):
+    return dot(negated(a), b, -c).same_value(-dot(a, b, c))
+
+
+def grows(dot, a, b, c):
+    return dot(a, b, c) >= c
+
+
+def agree(dot, other, a, b, c):
+    return dot(a, b, c) == other(a, b, c)
+
+
+TRUE = {
+    "exchange": (lambda dot, a, b, c: dot(a, b, c) == dot(b, a, c), None),
+    "reorder": (lambda dot, a, b, c: dot(a, b, c) == dot(in_pairs(b), in_pairs(a), c), None),
+    "negate-a": (is_odd, None),
+    "negate-b": (lambda dot, a, b, c: is_odd(lambda x, y, z: dot(y, x, z), a[:3], b[:3], c), None),
+    "grow": (grows, non_negative),
+    "exact": (is_exact, integers(8.0)),
+    "exact-in-both": (agree, integers(8.0)),
+}
+FALSE = {
+    "exchange": (lambda dot, a, b, c: dot(a, b, c) == dot(b, a, -c), None, TWO_BLOCKS),
+    "reorder": (lambda dot, a, b, c: dot(a, b, c) == dot(a[::-1], b[::-1], c), None, TWO_BLOCKS),
+    "negate-bits": (lambda dot, a, b, c: dot(negated(a), b, -c) == -dot(a, b, c), None, TWO_BLOCKS),
+    "negate-upwards": (is_odd, None, UPWARDS),
+    "grow-strictly": (lambda dot, a, b, c: dot(a, b, c) > c, non_negative, TWO_BLOCKS),
+    "grow-coarsely": (grows, non_negative, COARSE),
+    "exact-to-28": (is_exact, integers(28.0), TWO_BLOCKS),
+    "exact-coarsely": (is_exact, integers(8.0), COARSE),
+    "exact-without-c": (
+        lambda dot, a, b, c: dot(a, b, c) == exact(a, b, 0),
+        integers(8.0),
+        TWO_BLOCKS,
+    ),
+    "exact-in-both": (agree, integers(8.0), COARSE),
+}
+
+
+@pytest.fixture(scope="module")
+def by_lemmas():
+    """Whether the lemmas alone prove a claim, with no search for a counterexample before them."""
+    prover = Prover()
+
+    def proves(op, claim, given):
+        stated = Property(op, UPWARDS, claim, given)
+        return prove_by_lemmas(stated, any_operands(op.arithmetic, op.k), prover) is None
+
+    return proves
+
+
+@pytest.mark.parametrize("name", TRUE)
+def test_lemmas_prove_a_true_property_across_blocks(name, by_lemmas):
+    assert by_lemmas(TWO_BLOCKS, *TRUE[name])
+
+
+@pytest.mark.parametrize("name", FALSE)
+def test_a_false_variant_is_refuted_and_no_lemma_proves_it(name, by_lemmas):
+    claim, given, op = FALSE[name]
+    assert not by_lemmas(op, claim, given)
+    assert check_property(op, claim, given=given, other=UPWARDS, timeout=20).verdict == "refuted"
+
+
+def test_an_error_bound_is_proved_and_a_tighter_one_refuted():
+    def verdict(ulps):
+        def close(dot, a, b):
+            d = dot(a, b, 0.0)
+            return abs(d - a[0] * b[0]) <= ulps * d.ulp
+
+        op = mmaspec.custom_unit(a_format="e3m2", d_format="e5m2", block_size=1, fraction_bits=8)
+        return check_property(op, close).verdict
+
+    assert (verdict(0.5), verdict(0.49)) == ("proved", "refuted")
+
+
+HALVES = np.array([0, -0.0, 6e-8, -6e-5, 0.1, 1, -1.5, 1000, 65504, np.inf, -np.inf, np.nan], "f2")
+COMPARISONS = operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operator.ge
+
+
+def as_float(x):
+    return Float(int(x.view(f"u{x.itemsize}")), F16 if x.itemsize == 2 else F32)
+
+
+@pytest.mark.parametrize("operation", [operator.add, operator.sub, operator.mul])
+def test_arithmetic_is_that_of_float64_where_that_is_exact(operation):
+    for x, y in product(HALVES, repeat=2):
+        ours, theirs = operation(as_float(x), as_float(y)), operation(float(x), float(y))
+        assert ours.same_value(theirs) and (-abs(ours) * 3).same_value(-abs(theirs) * 3)
+        assert operation(float(x), as_float(y)).same_value(theirs)
+        assert (ours.is_nan, ours.is_infinite) == (math.isnan(theirs), math.isinf(theirs))
+        assert (ours.is_zero, ours.is_integer) == (theirs == 0, theirs.is_integer())
+        for compare in COMPARISONS:
+            assert compare(ours, as_float(x)) == compare(theirs, float(x))
+
+
+def test_floats_and_other_formats_are_compared_by_value():
+    for x, y, compare in product(HALVES, [*HALVES.astype("f4"), np.float32(0.1)], COMPARISONS):
+        expected = compare(float(x), float(y))
+        assert compare(as_float(x), float(y)) == compare(as_float(x), as_float(y)) == expected
+    assert Float(0, E4M3FNUZ) >= -0.0 and Float(0x7F, E4M3FNUZ) < math.inf
+
+
+def test_ulps_and_subnormals():
+    for x in HALVES[:8]:
+        assert as_float(x).ulp == float(np.spacing(abs(x)))
+        assert as_float(x).is_subnormal == (0 < abs(float(x)) < 2**-14)
+    assert as_float(HALVES[-2]).ulp.is_nan
+
+
+def test_an_int_in_an_ordering_is_a_bit_pattern_and_warns():
+    def verdict(limit):
+        return check_property(
+            mmaspec.default_instruction("V100", "f16", accumulator="f16"),
+            lambda dot, a: dot(a, a, 0).is_finite,
+            given=lambda a: abs(a[0]) <= limit,
+            products=1,
+        ).verdict
+
+    with pytest.warns(UserWarning, match="1000 is the f16 bit pattern of 5.96") as caught:
+        assert verdict(1000) == "proved"
+    assert [warning.filename for warning in caught] == [__file__]
+    with warnings.catch_warnings(action="error"):
+        assert (verdict(1000.0), verdict(0)) == ("refuted", "proved")
 
 
 @pytest.mark.parametrize(
@@ -52,7 +217,13 @@ def test_a_time_out_is_unknown():
         (lambda c: c.is_nan, {"given": lambda c: c.is_nan & c.is_zero}, "no input meets"),
         (lambda x: True, {}, "arguments are among"),
         (lambda c: None, {}, "must return a condition"),
-        (lambda c: c > 1.5, {}, "bit pattern"),
+        (lambda c: c > Fraction(1, 3), {}, "or a float"),
+        (lambda c: c == -1, {}, "bit pattern"),
+        (lambda dot: dot([0.1], [1.0], 0).is_nan, {}, "0.1 is not a value of f16"),
+        (lambda dot, a, b, c: dot(a, b, c + c).is_nan, {}, "not an exact expression"),
+        (lambda dot, a, b: dot(a, b, a[0]).is_nan, {}, "not an f16 number"),
+        (lambda other: True, {}, "pass that unit"),
+        (lambda c: c.is_nan, {"other": "H100"}, "expected an instruction"),
         (lambda dot, a, b, c: dot(a, b[:1], c).is_nan, {}, "equally long"),
         (lambda c: c.is_nan, {"products": 0}, "products must be"),
         (lambda c: c.is_nan, {"timeout": 0}, "timeout must be"),

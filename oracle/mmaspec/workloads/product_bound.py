@@ -56,7 +56,8 @@ class _Terms:
     def flushed_total(self, rule: PairwiseSum) -> Values:
         a, b = np.abs(self.a), np.abs(self.b)
         tiny_a, tiny_b = a < 2.0**rule.a_format.min_exponent, b < 2.0**rule.b_format.min_exponent
-        return (a * tiny_a) @ b.T + (a * ~tiny_a) @ (b * tiny_b).T
+        flushed: Values = (a * tiny_a) @ b.T + (a * ~tiny_a) @ (b * tiny_b).T
+        return flushed
 
     def halves(self) -> tuple["_Terms", "_Terms"]:
         first = np.arange(self.a.shape[1]) % 4 < 2
@@ -114,7 +115,8 @@ class _Bounder(Recurrence):
         return np.maximum(x, y)
 
     def magnitude(self, exact: Values) -> Values:
-        return np.abs(exact) + self.slack
+        size: Values = np.abs(exact) + self.slack
+        return size
 
     def binade(self, size: Values) -> Values:
         return (size.view(np.int64) & F64.infinity).view(np.float64)

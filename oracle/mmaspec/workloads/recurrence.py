@@ -62,7 +62,7 @@ def has_bound(rule: Arithmetic) -> bool:
 
 
 def _share_lost(rule: Any) -> Fraction:
-    return fixed_value(rule.error_bound()[1]) / (1 << rule.d_format.fraction_bits)
+    return Fraction(fixed_value(rule.error_bound()[1]), 1 << rule.d_format.fraction_bits)
 
 
 def _rounded_up(constant: Fraction) -> float:

@@ -15,7 +15,7 @@ from mmaspec_proofs.lemmas import Prover
 from mmaspec_proofs.properties.hints import prove_by_lemmas
 from mmaspec_proofs.properties.stating import Property
 from mmaspec_proofs.properties.values import BitPatternWarning, Float
-from mmaspec_proofs.properties.witnesses import samples, search, search_near
+from mmaspec_proofs.properties.witnesses import samples, samples_like, search, search_near
 from mmaspec_proofs.solver import DEFAULT_TIMEOUT, check_timeout
 
 __all__ = ["Float", "Outcome", "check_property"]
@@ -67,7 +67,9 @@ def check_property(
     stated.fails(unknowns)  # Any mistake or warning shows here, once.
     with warnings.catch_warnings(action="ignore", category=BitPatternWarning):
         verdict, x, note = _settle(stated, unknowns, timeout)
-    vector = x and Vector.computed(op, x.a, x.b, x.c, scale_a=x.scale_a, scale_b=x.scale_b)
+    vector = None
+    if x:
+        vector = Vector.computed(op, x.a, x.b, x.c, scale_a=x.scale_a, scale_b=x.scale_b)
     return Outcome(verdict, vector, time.perf_counter() - start, note)
 
 
@@ -86,6 +88,9 @@ def _settle(claim: Property, x: Operands, timeout: float) -> tuple[Verdict, Oper
         return "refuted", found, ""
     failures = prove_by_lemmas(claim, x, Prover(timeout))
     if failures is not None:
+        others = samples_like(rule, claim.meets, example) if example else ()
+        if found := next(filter(claim.fails, others), None):
+            return "refuted", found, ""
         status, found = search(claim.fails, x, timeout)
         if found:
             return "refuted", found, ""

@@ -20,12 +20,7 @@ from mmaspec.backends.symbolic import bounds
 from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.definitions import finite, implies, result, terms_of
-from mmaspec_proofs.theorems.stage_facts import (
-    Ending,
-    bounded_by,
-    exponent_is_largest,
-    well_formed,
-)
+from mmaspec_proofs.theorems.stage_facts import Ending, bounded_by, exponent_is_largest, well_formed
 
 
 @dataclass(frozen=True)

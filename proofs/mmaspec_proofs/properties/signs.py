@@ -18,12 +18,7 @@ from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.properties.values import Float
 from mmaspec_proofs.theorems.definitions import finite, implies, result, terms_of
-from mmaspec_proofs.theorems.stage_facts import (
-    Ending,
-    calls_in,
-    exponent_is_largest,
-    same_special,
-)
+from mmaspec_proofs.theorems.stage_facts import Ending, calls_in, exponent_is_largest, same_special
 
 
 def _has_sign(term: Number, sign: int) -> Any:

@@ -170,6 +170,12 @@ class Float(_Value):
         return self._number().negative
 
     @property
+    def is_subnormal(self) -> Any:
+        """Whether it is neither zero nor as large as the smallest normal number."""
+        x = self._number()
+        return (x.significand < 1 << x.fraction_bits) & not_(x.zero | x.nan)
+
+    @property
     def ulp(self) -> Exact:
         """The value of its last place. That of an infinity or a NaN is NaN."""
         x = self._number()

@@ -147,7 +147,10 @@ def _lossy_inputs(rule: Rule) -> Iterator[Operands]:
 def _closest(rule: Rule) -> tuple[Operands, str]:
     share, x = max(((_share_of_bound(rule, x), x) for x in _lossy_inputs(rule)), key=lambda p: p[0])
     bound = f"{rule.error_bound()[0]} · 2^(E − {rule.fraction_bits}) + {_ulps(rule)} ulp"
-    return x, f"the error is at most {bound}; the witness's error is {int(100 * share)}% of the bound"
+    return (
+        x,
+        f"the error is at most {bound}; the witness's error is {int(100 * share)}% of the bound",
+    )
 
 
 ERROR_BOUND = Theorem(
