@@ -1,18 +1,26 @@
 """Users' properties.
 
-The time that `check_property` takes to settle each claim about H100's f16 instruction, with all
+The CPU seconds that `check_property` takes to settle each claim about H100's f16 instruction, with all
 16 products. Each starts with no lemma proved, and an `unknown` counts as an infinite time.
 """
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import mmaspec
 from benchmarks.figures import Figure
-from mmaspec_proofs import all_, check_property
+from mmaspec_proofs import all_, check_property, not_
 
 Function = Callable[..., Any]
+
+
+def _is_close(dot: Function, a: Any, b: Any, c: Any) -> Any:
+    d, terms = dot(a, b, c), [*(x * y for x, y in zip(a, b, strict=True)), c]
+    bound = 17 * 2.0**-25 * sum(map(abs, terms)) + d.ulp
+    return not_(d.is_finite) | (abs(d - sum(terms)) <= bound)
+
 
 PROPERTIES: dict[str, tuple[Function, Function | None]] = {
     "Exchanging a and b": (lambda dot, a, b, c: dot(a, b, c) == dot(b, a, c), None),
@@ -33,6 +41,10 @@ PROPERTIES: dict[str, tuple[Function, Function | None]] = {
         lambda dot, a, b, c: dot(a, b, c) == sum(x * y for x, y in zip(a, b, strict=True)) + c,
         lambda a, b, c: all_(x.is_integer & (abs(x) <= 8.0) for x in [*a, *b, c]),
     ),
+    "An error bound, with no subnormal operand": (
+        _is_close,
+        lambda a, b, c: all_(not_(x.is_subnormal) for x in [*a, *b, c]),
+    ),
 }
 
 
@@ -40,6 +52,7 @@ def run() -> Iterator[Figure]:
     """The figures."""
     op = mmaspec.default_instruction("H100", "f16")
     for name, (claim, given) in PROPERTIES.items():
-        outcome = check_property(op, claim, given=given, products=16, timeout=30)
-        seconds = math.inf if outcome.verdict == "unknown" else outcome.seconds
-        yield Figure(name, seconds, "s", at_most=30, detail=outcome.verdict)
+        start = time.process_time()
+        verdict = check_property(op, claim, given=given, products=16, timeout=30).verdict
+        seconds = math.inf if verdict == "unknown" else time.process_time() - start
+        yield Figure(name, seconds, "s", at_most=None if claim is _is_close else 30, detail=verdict)

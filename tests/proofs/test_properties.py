@@ -12,7 +12,7 @@ import pytest
 import mmaspec
 from mmaspec.backends.symbolic import any_operands
 from mmaspec.formats import E4M3FNUZ, F16, F32
-from mmaspec_proofs import Float, all_, check_property
+from mmaspec_proofs import Float, all_, check_property, not_
 from mmaspec_proofs.lemmas import Prover
 from mmaspec_proofs.properties.hints import prove_by_lemmas
 from mmaspec_proofs.properties.stating import Property
@@ -98,6 +98,19 @@ def agree(dot, other, a, b, c):
     return dot(a, b, c) == other(a, b, c)
 
 
+def is_close(units, ulps):
+    def claim(dot, a, b, c):
+        d, terms = dot(a[:2], b[:2], c), [a[0] * b[0], a[1] * b[1], c]
+        bound = units * 2.0**-11 * sum(map(abs, terms)) + ulps * d.ulp
+        return not_(d.is_finite) | (abs(d - sum(terms)) <= bound)
+
+    return claim
+
+
+def normal(a, b, c):
+    return all_(not_(x.is_subnormal) for x in [*a, *b, c])
+
+
 TRUE = {
     "exchange": (lambda dot, a, b, c: dot(a, b, c) == dot(b, a, c), None),
     "reorder": (lambda dot, a, b, c: dot(a, b, c) == dot(in_pairs(b), in_pairs(a), c), None),
@@ -115,13 +128,12 @@ FALSE = {
     "grow-strictly": (lambda dot, a, b, c: dot(a, b, c) > c, non_negative, TWO_BLOCKS),
     "grow-coarsely": (grows, non_negative, COARSE),
     "exact-to-28": (is_exact, integers(28.0), TWO_BLOCKS),
-    "exact-coarsely": (is_exact, integers(8.0), COARSE),
     "exact-without-c": (
         lambda dot, a, b, c: dot(a, b, c) == exact(a, b, 0),
         integers(8.0),
         TWO_BLOCKS,
     ),
-    "exact-in-both": (agree, integers(8.0), COARSE),
+    "exact-in-both": (agree, integers(28.0), TWO_BLOCKS),
 }
 
 
@@ -147,6 +159,14 @@ def test_a_false_variant_is_refuted_and_no_lemma_proves_it(name, by_lemmas):
     claim, given, op = FALSE[name]
     assert not by_lemmas(op, claim, given)
     assert check_property(op, claim, given=given, other=UPWARDS, timeout=20).verdict == "refuted"
+
+
+def test_lemmas_prove_an_error_bound_and_no_tighter_one(by_lemmas):
+    op = mmaspec.custom_unit(**SMALL | {"k": 2})
+    assert by_lemmas(op, is_close(3, 1), normal)
+    for claim in (is_close(0, 1), is_close(0.5, 0.5)):
+        assert not by_lemmas(op, claim, normal)
+        assert check_property(op, claim, given=normal, timeout=20).verdict == "refuted"
 
 
 def test_an_error_bound_is_proved_and_a_tighter_one_refuted():

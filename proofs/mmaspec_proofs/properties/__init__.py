@@ -15,13 +15,13 @@ from mmaspec_proofs.lemmas import Prover
 from mmaspec_proofs.properties.hints import prove_by_lemmas
 from mmaspec_proofs.properties.stating import Property
 from mmaspec_proofs.properties.values import BitPatternWarning, Float
-from mmaspec_proofs.properties.witnesses import samples, samples_like, search, search_near
-from mmaspec_proofs.solver import DEFAULT_TIMEOUT, check_timeout
+from mmaspec_proofs.properties.witnesses import FEW, samples, samples_like, search, search_near
+from mmaspec_proofs.solver import DEFAULT_TIMEOUT, Status, check_timeout
 
 __all__ = ["Float", "Outcome", "check_property"]
 
 _BRIEF = 1.0
-"""Seconds for the solver to find a counterexample among a few products, before any lemma."""
+"""Seconds for a query about a few products, before any lemma is tried."""
 
 
 @dataclass(frozen=True)
@@ -80,22 +80,25 @@ def _settle(claim: Property, x: Operands, timeout: float) -> tuple[Verdict, Oper
     for example in filter(claim.meets, samples(rule, length)):
         if claim.fails(example):
             return "refuted", example, ""
+    status: Status = "unknown"
+    found = failures = None
     if not example:
-        status, example = search(claim.meets, x, timeout)
-        if status == "unsat":
+        possible, example = search(claim.meets, x, timeout)
+        if possible == "unsat":
             raise InputError("no input meets the conditions, so any claim would hold")
-    if example and (found := search_near(claim.fails, x, example, min(timeout, _BRIEF))):
+        if example:
+            found = next(filter(claim.fails, samples_like(rule, claim.meets, example)), None)
+    if not found and length <= FEW:
+        status, found = search(claim.fails, x, min(timeout, _BRIEF))
+    elif not found and example:
+        found = search_near(claim.fails, x, example, min(timeout, _BRIEF))
+    if not found and status != "unsat":
+        failures = prove_by_lemmas(claim, x, Prover(timeout))
+        status, found = ("unsat", None) if failures is None else search(claim.fails, x, timeout)
+    if found:
         return "refuted", found, ""
-    failures = prove_by_lemmas(claim, x, Prover(timeout))
-    if failures is not None:
-        others = samples_like(rule, claim.meets, example) if example else ()
-        if found := next(filter(claim.fails, others), None):
-            return "refuted", found, ""
-        status, found = search(claim.fails, x, timeout)
-        if found:
-            return "refuted", found, ""
-        if status != "unsat":
-            return "unknown", None, _advice(claim, length, timeout, failures)
+    if status != "unsat":
+        return "unknown", None, _advice(claim, length, timeout, failures or [])
     if not example:
         note = f"no input that meets `given` was found in {timeout:g} s, so the claim may hold of "
         return "unknown", None, note + "none. Try simpler conditions, or a longer timeout."

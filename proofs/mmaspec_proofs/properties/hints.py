@@ -12,10 +12,11 @@ from mmaspec.arithmetic.fixed_point import spread
 from mmaspec.arithmetic.integers import all_, not_
 from mmaspec.arithmetic.numbers import Number, decode, multiply
 from mmaspec.backends.smtlib import Theory
+from mmaspec.backends.symbolic import Symbol, in_order
 from mmaspec.values.exact import floor_log2, number_value
 from mmaspec_proofs.encoding import with_values
 from mmaspec_proofs.lemmas import Lemma, Proof, Prover, Unproved
-from mmaspec_proofs.properties import grids, pairs, signs
+from mmaspec_proofs.properties import errors, grids, pairs, signs
 from mmaspec_proofs.properties.grids import Grid
 from mmaspec_proofs.properties.stating import Property, Run
 from mmaspec_proofs.properties.steps import Step, steps_of
@@ -33,7 +34,7 @@ class _NoLemma(Exception):
 def prove_by_lemmas(claim: Property, x: Operands, prover: Prover) -> list[str] | None:
     """None if the property is proved. Otherwise, why each way that was tried has failed."""
     failures = []
-    for hints in (_by_exactness, _by_relations):
+    for hints in (_by_exactness, _by_errors, _by_relations):
         lemma = Lemma(claim.statement)
         lemma.name = "the claim, from what lemmas say of the results"
         lemma.proof(lambda proof, x, hints=hints: hints(proof, claim, x))
@@ -68,6 +69,20 @@ def _signs_of_products(step: Step, given: Any) -> Iterator[int]:
             otherwise = not_(signs.products_have_sign(rule, step.x, sign))
             if solve(given, otherwise, timeout=_GLANCE).status == "unsat":
                 yield sign
+
+
+def _by_errors(proof: Proof, claim: Property, x: Operands) -> None:
+    """Where the claim does arithmetic on a result, put each block's error bound in its place."""
+    steps: list[Any] = [step for run in claim.runs(x) for step in steps_of(*run)]
+    mentioned = {symbol.key for symbol in in_order([claim.statement(x).then])}
+    values = [spread(decode(step.result, step.rule.d_format)).count for step in steps]
+    if {type(step.rule) for step in steps} != {AlignedSum} or not any(
+        isinstance(value, Symbol) and value.key in mentioned for value in values
+    ):
+        raise _NoLemma
+    for step in steps:
+        errors.bound_error(proof, step.rule, step.x)
+    proof.theory = Theory.LINEAR
 
 
 def _by_exactness(proof: Proof, claim: Property, x: Operands) -> None:

@@ -167,7 +167,7 @@ class Float(_Value):
     @property
     def is_negative(self) -> Any:
         """Whether its sign bit is set."""
-        return self._number().negative
+        return decode(self.bits, self.format).negative
 
     @property
     def is_subnormal(self) -> Any:
@@ -192,7 +192,8 @@ class Float(_Value):
         return Float(opposite(self.bits, self.format), self.format)
 
     def __abs__(self) -> "Float":
-        return Float(select(self.is_negative, (-self).bits, self.bits), self.format)
+        bits = select(self.is_negative, (-self).bits, self.bits)
+        return _Magnitude(bits, self.format, self._number())
 
     def __eq__(self, other: Any) -> Any:
         if _is_code(other, self.format):
@@ -212,6 +213,16 @@ class Float(_Value):
         padding = format.padding_bits
         ranks = [rank(x.bits >> padding << padding, format) for x in (self, right)]
         return not_(self.is_nan | right.is_nan), ranks[0] - ranks[1]
+
+
+@dataclass(frozen=True, eq=False)
+class _Magnitude(Float):
+    """abs(x). Its value is written in terms of x's, so that a solver sees what the two share."""
+
+    signed: Number
+
+    def _number(self) -> Number:
+        return replace(self.signed, negative=False)
 
 
 def _exact(value: Any) -> Exact:

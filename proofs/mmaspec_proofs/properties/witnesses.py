@@ -15,6 +15,9 @@ from mmaspec_proofs.theorems.candidates import code, edge_operands, negate
 
 Wanted = Callable[[Operands], Any]
 
+FEW = 2
+"""How many unknown products a solver can be expected to manage in one query."""
+
 
 def samples(rule: Arithmetic, length: int) -> list[Operands]:
     """Inputs that are likely to lose bits, and then some of them without their signs."""
@@ -66,6 +69,6 @@ def search(wanted: Wanted, unknowns: Operands, timeout: float) -> tuple[Status, 
 
 
 def search_near(wanted: Wanted, unknowns: Operands, x: Operands, timeout: float) -> Operands | None:
-    """Ask the solver with all but the first two products as they are in x."""
-    few = replace(unknowns, a=[*unknowns.a[:2], *x.a[2:]], b=[*unknowns.b[:2], *x.b[2:]])
+    """Ask the solver with all but the first few products as they are in x."""
+    few = replace(unknowns, a=[*unknowns.a[:FEW], *x.a[FEW:]], b=[*unknowns.b[:FEW], *x.b[FEW:]])
     return search(wanted, few, timeout)[1]
