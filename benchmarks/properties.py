@@ -1,7 +1,7 @@
 """Users' properties.
 
-The CPU seconds that `check_property` takes to settle each claim about H100's f16 instruction, with all
-16 products. Each starts with no lemma proved, and an `unknown` counts as an infinite time.
+The CPU seconds that `check_property` takes to settle each claim about H100's f16 instruction, with
+all 16 products. Each starts with no lemma proved, and an `unknown` counts as an infinite time.
 """
 
 import math
