@@ -161,6 +161,10 @@ def test_a_false_variant_is_refuted_and_no_lemma_proves_it(name, by_lemmas):
     assert check_property(op, claim, given=given, other=UPWARDS, timeout=20).verdict == "refuted"
 
 
+def test_no_lemma_is_tried_on_a_property_that_looks_inside_its_symbols(by_lemmas):
+    assert not by_lemmas(TWO_BLOCKS, lambda c: c.bits <= c.bits.high, None)
+
+
 def test_lemmas_prove_an_error_bound_and_no_tighter_one(by_lemmas):
     op = mmaspec.custom_unit(**SMALL | {"k": 2})
     assert by_lemmas(op, is_close(3, 1), normal)

@@ -86,8 +86,8 @@ def _settle(claim: Property, x: Operands, timeout: float) -> tuple[Verdict, Oper
         possible, example = search(claim.meets, x, timeout)
         if possible == "unsat":
             raise InputError("no input meets the conditions, so any claim would hold")
-        if example:
-            found = next(filter(claim.fails, samples_like(rule, claim.meets, example)), None)
+    if example and claim.given:
+        found = next(filter(claim.fails, samples_like(rule, claim.meets, example)), None)
     if not found and length <= FEW:
         status, found = search(claim.fails, x, min(timeout, _BRIEF))
     elif not found and example:

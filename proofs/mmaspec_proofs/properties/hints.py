@@ -15,6 +15,7 @@ from mmaspec.backends.smtlib import Theory
 from mmaspec.backends.symbolic import Symbol, in_order
 from mmaspec.values.exact import floor_log2, number_value
 from mmaspec_proofs.encoding import with_values
+from mmaspec_proofs.formulas import Formula
 from mmaspec_proofs.lemmas import Lemma, Proof, Prover, Unproved
 from mmaspec_proofs.properties import errors, grids, pairs, signs
 from mmaspec_proofs.properties.grids import Grid
@@ -33,6 +34,10 @@ class _NoLemma(Exception):
 
 def prove_by_lemmas(claim: Property, x: Operands, prover: Prover) -> list[str] | None:
     """None if the property is proved. Otherwise, why each way that was tried has failed."""
+    try:
+        Formula(claim.statement, (x,))
+    except (TypeError, AttributeError):
+        return ["the property looks inside its symbols, which a lemma's statement may not"]
     failures = []
     for hints in (_by_exactness, _by_errors, _by_relations):
         lemma = Lemma(claim.statement)

@@ -271,12 +271,12 @@ def _claim(step: Callable[[_Unknowns, Arithmetic], Any], **words: Any) -> Claim:
 
 PRODUCT_BOUND = Theorem(
     "product-bound",
-    "The error of a whole product is within the bound that `accuracy` prints",
+    "Given the blocks' theorems, the recurrence of `accuracy` bounds a whole product's error",
     (
         _claim(
             _one_block,
             name="induction",
-            scope="the base case and the step of an induction over blocks",
+            scope="the recurrence's start and one block",
             statement="An accumulator that holds c is within the recurrence's first bound. If one "
             "is within its bound of the exact partial sum, then after one more block it is within "
             "the next. So it is after any number of blocks, subnormal operands included, while it "
@@ -291,10 +291,11 @@ PRODUCT_BOUND = Theorem(
         _claim(
             _one_addition,
             name="addition",
-            scope="one addition of promotion or split-K",
-            statement="If two accumulators are within their bounds, then their finite sum, in D's "
-            "format or in f32, is within the recurrence's next. It assumes that the addition loses "
-            "at most half an ulp. The same is left unchecked as in the induction.",
+            scope="one addition of the recurrence",
+            statement="Promotion and split-K add accumulators. If two are within their bounds, "
+            "then their finite sum, in D's format or in f32, is within the recurrence's next. It "
+            "assumes that the addition loses at most half an ulp. The same is left unchecked as "
+            "in the induction.",
         ),
     ),
 )
