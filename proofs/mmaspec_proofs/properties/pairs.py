@@ -5,8 +5,9 @@ from dataclasses import fields, replace
 from typing import Any
 
 from mmaspec.arithmetic import Arithmetic, Operands
+from mmaspec.arithmetic.compiled import widen
 from mmaspec.arithmetic.integers import all_
-from mmaspec.arithmetic.numbers import Number, multiply
+from mmaspec.arithmetic.numbers import Number, apply_special, multiply
 from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.properties.steps import Step
@@ -37,6 +38,11 @@ def _(proof: Proof, rule: Arithmetic, x: Operands, y: Operands) -> None:
     for first, second in zip(calls_in(rule, x, multiply), calls_in(rule, y, multiply), strict=True):
         if identical(first.arguments, second.arguments[::-1]):
             proof.use(factors_commute, *first.arguments)
+            proof.hide(first.result, second.result)
+    rounded = (calls_in(rule, z, apply_special, widen)[:-1] for z in (x, y))
+    for first, second in zip(*rounded, strict=True):
+        if first.stage is not widen:
+            proof.have(first.result == second.result)
             proof.hide(first.result, second.result)
 
 
