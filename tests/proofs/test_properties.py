@@ -161,6 +161,16 @@ def test_a_false_variant_is_refuted_and_no_lemma_proves_it(name, by_lemmas):
     assert check_property(op, claim, given=given, other=UPWARDS, timeout=20).verdict == "refuted"
 
 
+def test_lemmas_order_the_results_of_two_cs(by_lemmas):
+    op = mmaspec.custom_unit(a_format="e2m1", d_format="e4m2", block_size=2, fraction_bits=3)
+
+    def finite(a, b, c):
+        return all_(x.is_finite for x in [*a, *b, c])
+
+    assert by_lemmas(op, lambda dot, a, b, c: dot(a, b, c) <= dot(a, b, abs(c)), finite)
+    assert not by_lemmas(op, lambda dot, a, b, c: dot(a, b, c) >= dot(a, b, abs(c)), finite)
+
+
 def test_no_lemma_is_tried_on_a_property_that_looks_inside_its_symbols(by_lemmas):
     assert not by_lemmas(TWO_BLOCKS, lambda c: c.bits <= c.bits.high, None)
 

@@ -17,6 +17,7 @@ from mmaspec_proofs.theorems.order import reorder, unchanged_by
 from mmaspec_proofs.theorems.paired_runs import relate_runs
 from mmaspec_proofs.theorems.relations import NEGATED
 from mmaspec_proofs.theorems.sign_symmetry import opposite
+from mmaspec_proofs.theorems.special_values import specials_propagate
 from mmaspec_proofs.theorems.stage_facts import calls_in, identical, keys_of
 
 
@@ -111,8 +112,9 @@ def relate(proof: Proof, first: list[Step], second: list[Step]) -> bool:
         elif opposites := _opposites(rule, x, y):
             proof.use(negated_by, rule, x, y, opposites)
         elif identical(replace(x, c=y.c), y):
-            proof.use(monotonic_in_c, rule, x, y.c)
-            proof.use(monotonic_in_c, rule, y, x.c)
+            for one, another in ((x, y), (y, x)):
+                proof.use(monotonic_in_c, rule, one, another.c)
+                proof.use(specials_propagate, rule, one)
         else:
             break
         related = True

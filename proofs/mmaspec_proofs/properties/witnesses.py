@@ -8,6 +8,8 @@ from typing import Any
 
 from mmaspec.arithmetic import Arithmetic, Operands
 from mmaspec.formats import Format
+from mmaspec.search.candidates import edges
+from mmaspec.search.simplifying import simplest_first
 from mmaspec_proofs.checking import QUICK_TRIES
 from mmaspec_proofs.encoding import with_values
 from mmaspec_proofs.solver import Status, solve
@@ -20,9 +22,11 @@ FEW = 2
 
 
 def samples(rule: Arithmetic, length: int) -> list[Operands]:
-    """Inputs that are likely to lose bits, and then some of them without their signs."""
+    """Inputs that are likely to lose bits, some of them without their signs, and extreme ones."""
     tries = list(islice(edge_operands(rule, Random(0), length), QUICK_TRIES))
-    return [*tries, *(_unsigned(rule, x) for x in tries[::3])]
+    extreme = next(edges(rule, length, 0, 128, extreme=True))
+    others = (extreme.one(index, length) for index in simplest_first(extreme, rule))
+    return [*tries, *(_unsigned(rule, x) for x in tries[::3]), *others]
 
 
 def _unsigned(rule: Arithmetic, x: Operands) -> Operands:
@@ -33,14 +37,11 @@ def _unsigned(rule: Arithmetic, x: Operands) -> Operands:
 
 def samples_like(rule: Arithmetic, meets: Wanted, x: Operands) -> Iterator[Operands]:
     """Inputs made of the values that x's first a, first b and c can take under the conditions."""
-    pools = [
-        [bits for bits in _short_codes(format) if meets(changed(bits))] or [old]
-        for format, old, changed in (
-            (rule.a_format, x.a[0], lambda bits: replace(x, a=[bits, *x.a[1:]])),
-            (rule.b_format, x.b[0], lambda bits: replace(x, b=[bits, *x.b[1:]])),
-            (rule.c_format, x.c, lambda bits: replace(x, c=bits)),
-        )
-    ]
+    pools = (
+        [a for a in _short_codes(rule.a_format) if meets(replace(x, a=[a, *x.a[1:]]))] or x.a,
+        [b for b in _short_codes(rule.b_format) if meets(replace(x, b=[b, *x.b[1:]]))] or x.b,
+        [c for c in _short_codes(rule.c_format) if meets(replace(x, c=c))] or [x.c],
+    )
     random = Random(0)
     for _ in range(QUICK_TRIES):
         large = random.random()  # The share of operands that are among the largest.
