@@ -23,7 +23,8 @@ SAVED = Path(__file__).with_name("results.jsonl")
 
 _SOURCES = {
     "mmaspec": "formats arithmetic architectures backends.symbolic backends.smtlib values.exact "
-    "units.instruction units.catalog units.defaults backends.lanes fast.vector",
+    "units.instruction units.catalog units.defaults backends.lanes fast.vector "
+    "workloads.recurrence",
     "mmaspec_proofs": "solver formulas lemmas encoding checking instances rules theorems",
 }
 """The modules and packages on which a verdict depends."""

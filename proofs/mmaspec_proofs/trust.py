@@ -47,6 +47,7 @@ _DISTINGUISH = (
     'Only for its "equivalent", "inseparable" and `--fewest`: they build the queries, and replace '
     "one value by another once z3 has proved the two equal. A witness needs none of this.",
 )
+_PROPERTIES = [f"mmaspec_proofs.properties{name}" for name in ("", ".stating", ".values")]
 
 
 def trusted_base() -> list[Trusted]:
@@ -65,6 +66,7 @@ def trusted_base() -> list[Trusted]:
         *parts,
         Trusted("The statements", ours, lines, role),
         _whole("`distinguish`", modules, _DISTINGUISH[1]),
+        _whole("`check_property`", _PROPERTIES, "Only for a user's property: what its words mean."),
     ]
 
 
