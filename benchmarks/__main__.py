@@ -24,6 +24,7 @@ PARTS = (
     "scaling",
     "startup",
     "distinguishing",
+    "properties",
     "characterising",
     "mutation",
 )
