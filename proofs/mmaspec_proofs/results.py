@@ -25,7 +25,7 @@ _SOURCES = {
     "mmaspec": "formats arithmetic architectures backends.symbolic backends.smtlib values.exact "
     "units.instruction units.catalog units.defaults backends.lanes fast.vector "
     "workloads.recurrence",
-    "mmaspec_proofs": "solver formulas lemmas encoding checking instances rules theorems",
+    "mmaspec_proofs": "solver formulas lemmas encoding hunting checking instances rules theorems",
 }
 """The modules and packages on which a verdict depends."""
 
