@@ -27,6 +27,7 @@ def against_numpy(
     """One thread's time for a product, as a multiple of NumPy's for `plain`, or for SIDE³."""
     A, B = plain or np.random.default_rng(0).standard_normal((2, SIDE, SIDE), np.float32)
     gemm, matmul = partial(mmaspec.gemm, **arguments, threads=1), partial(np.matmul, A, B)
-    ours, *theirs = best_times(gemm, matmul, matmul, rounds=6)
+    rounds = 6 if len(A) > 1 else 100  # enough to outlast a slow spell of the machine
+    ours, *theirs = best_times(gemm, matmul, matmul, rounds=rounds)
     detail = f"{1000 * ours:.{ours < 0.05:d}f} ms against {1000 * min(theirs):.1f}"
     return Figure(name, ours / min(theirs), at_most=at_most, detail=detail)
