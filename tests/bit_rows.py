@@ -3,11 +3,14 @@
 import numpy as np
 
 from mmaspec.search.sampling import KINDS, sample
+from mmaspec.values.arrays import from_bits
 
 SCALES = ("scale_a", "scale_b")
 
 
 def by_arrays(op, a, b, c, *scales):
+    if op.arithmetic.integer:  # Arrays of integers are values.
+        a, b, c = map(from_bits, (a, b, c), (op.a_format, op.b_format, op.c_format))
     result = op.dot(a, b, c, **dict(zip(SCALES, scales, strict=False)))
     return result.view(f"u{result.itemsize}")
 

@@ -25,3 +25,9 @@ def published_rows():
     """The published corner cases, as vector lines."""
     path = SHARED / "hardware" / "published.jsonl"
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def amd_rows():
+    """The results from AMD's cards, as vector lines."""
+    paths = sorted((SHARED / "hardware" / "amd").glob("*.jsonl"))
+    return [json.loads(line) for path in paths for line in path.read_text().splitlines()]

@@ -1,9 +1,10 @@
-"""Floating-point formats, as data."""
+"""Number formats, as data."""
 
 import re
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
+from typing import ClassVar
 
 from mmaspec.errors import InputError, InputTypeError, suggest
 
@@ -32,6 +33,7 @@ class Format:
     """Without subnormals there is no zero either: field 0 is an exponent like any other."""
     padding_bits: int = 0
     """Low bits of the word that are dropped before anything else."""
+    integer: ClassVar[bool] = False
 
     def __repr__(self) -> str:
         return self.name
@@ -100,6 +102,27 @@ class Format:
         return f"0x{bits:0{self.storage_bits // 4}x}"
 
 
+class IntegerFormat(Format):
+    """Integers: in two's complement if they are signed.
+
+    It has no exponent field, and its one exponent puts the last place at 1. So its numbers are
+    decoded, multiplied and added exactly by the same stages as any others.
+    """
+
+    integer = True
+
+    def __init__(self, name: str, width: int, signed: bool) -> None:
+        super().__init__(name, 0, width - signed, 1 - width + signed, Specials.NONE, signed)
+
+    @cached_property
+    def width(self) -> int:
+        return self.fraction_bits + self.signed
+
+    @property
+    def one(self) -> int:
+        return 1
+
+
 F64 = Format("f64", 11, 52, 1023)
 F32 = Format("f32", 8, 23, 127)
 TF32 = Format("tf32", 8, 10, 127, padding_bits=13)
@@ -114,6 +137,10 @@ E2M3 = Format("e2m3", 2, 3, 1, Specials.NONE)
 E2M1 = Format("e2m1", 2, 1, 1, Specials.NONE)
 UE8M0 = Format("ue8m0", 8, 0, 127, Specials.ALL_ONES_NAN, signed=False, subnormals=False)
 UE4M3 = Format("ue4m3", 4, 3, 7, Specials.ALL_ONES_NAN, signed=False)
+S32 = IntegerFormat("s32", 32, signed=True)
+S8, U8 = IntegerFormat("s8", 8, signed=True), IntegerFormat("u8", 8, signed=False)
+S4, U4 = IntegerFormat("s4", 4, signed=True), IntegerFormat("u4", 4, signed=False)
+B1 = IntegerFormat("b1", 1, signed=False)
 
 FORMATS = {
     format.name: format
@@ -123,6 +150,7 @@ FORMATS = {
         *(UE8M0, UE4M3),
     )
 }
+INTEGER_FORMATS = {format.name: format for format in (S32, S8, U8, S4, U4, B1)}
 
 _OTHER_NAMES = {
     F64: ("fp64", "float64", "double"),
@@ -138,8 +166,19 @@ _OTHER_NAMES = {
     E2M3: ("float6_e2m3fn",),
     E2M1: ("fp4", "float4_e2m1fn"),
     UE8M0: ("e8m0", "float8_e8m0fnu"),
+    S32: ("i32", "int32"),
+    S8: ("i8", "int8"),
+    U8: ("uint8",),
+    S4: ("i4", "int4"),
+    U4: ("uint4",),
+    B1: ("int1", "uint1"),
 }
-_BY_NAME = FORMATS | {name: format for format, names in _OTHER_NAMES.items() for name in names}
+_BY_NAME = {**FORMATS, **INTEGER_FORMATS}
+_BY_NAME |= {name: format for format, names in _OTHER_NAMES.items() for name in names}
+_NOT_MODELLED = re.compile(
+    r"(u?int|[siu])(2|3|16|32|64)|(f|fp|float)(80|128)|mxint\d|nf4|hif8|b?fp24|bfp\d+|posit\d+"
+    r"|complex\d*|float8_e4m3b11fnuz|ue5m3"
+)
 
 
 def format_named(name: str | Format) -> Format:
@@ -155,8 +194,14 @@ def format_named(name: str | Format) -> Format:
     if key in _BY_NAME:
         return _BY_NAME[key]
     fields = re.fullmatch(r"e([1-9][0-9]{0,3})m([1-9][0-9]{0,3})", key)
+    known_names = [*FORMATS, *INTEGER_FORMATS]
+    if _NOT_MODELLED.fullmatch(key):
+        raise InputError(
+            f"{name} is a real type, but no unit that mmaspec models takes it. "
+            f"Modelled: {', '.join(known_names)}."
+        )
     if not fields:
-        raise InputError(f"unknown format {name!r}. {suggest(key, FORMATS)}")
+        raise InputError(f"unknown format {name!r}. {suggest(key, known_names)}")
     exponent_bits, fraction_bits = map(int, fields.groups())
     if not (2 <= exponent_bits <= 11 and fraction_bits <= 52):
         raise InputError(f"{name}: a format has 2 to 11 exponent bits and 1 to 52 fraction bits")

@@ -1,11 +1,11 @@
 """Ada Lovelace: Ampere, with an fp8 tensor core that keeps only 13 bits."""
 
-from mmaspec.architectures import evidence, ptx
+from mmaspec.architectures import evidence
 from mmaspec.architectures.ampere import F16_CORE, TF32_CORE
 from mmaspec.architectures.definition import Architecture
 from mmaspec.architectures.evidence import Measurement
-from mmaspec.architectures.ptx import mma, wmma
-from mmaspec.architectures.tensor_core import TensorCore, fma_chain, scalar_code
+from mmaspec.architectures.tensor_core import TensorCore
+from mmaspec.architectures.warp_level import warp_level
 
 FP8_CORE = TensorCore(fraction_bits=13, block_size=16, f32_floor=-132, f16_floor=-20)
 
@@ -14,17 +14,10 @@ ARCHITECTURE = Architecture(
     vendor="NVIDIA",
     generation=4,
     targets=("sm_89",),
-    products="Ada, L4, L20, L40, L40S, RTX 4050, RTX 4060, RTX 4070, RTX 4080, RTX 4090, "
-    "RTX 1000 Ada, RTX 2000 Ada, RTX 4000 Ada, RTX 5000 Ada, RTX 6000 Ada",
-    forms=(
-        *mma("m16n8k8 m16n8k16", ptx.F16_TYPES + ptx.BF16_TYPES, F16_CORE),
-        *mma("m16n8k4 m16n8k8", ptx.TF32_TYPES, TF32_CORE),
-        *mma("m16n8k16 m16n8k32", ptx.FP8_TYPES, FP8_CORE),
-        *mma("m8n8k4", ptx.F64_TYPES, fma_chain),
-        *mma("m8n8k4", ptx.F16_MIXED_TYPES, scalar_code),
-        *wmma("m16n16k16", ptx.F16_TYPES + ptx.BF16_TYPES, F16_CORE),
-        *wmma("m16n16k8", ptx.TF32_TYPES, TF32_CORE),
-    ),
+    products="Ada, L2, L4, L20, L40, L40S, RTX 4050, RTX 4060, RTX 4070, RTX 4080, RTX 4090, "
+    "RTX 500 Ada, RTX 1000 Ada, RTX 2000 Ada, RTX 3000 Ada, RTX 3500 Ada, RTX 4000 Ada, "
+    "RTX 4500 Ada, RTX 5000 Ada, RTX 5880 Ada, RTX 6000 Ada",
+    forms=tuple(warp_level(f16=F16_CORE, tf32=TF32_CORE, fp8=FP8_CORE)),
     measurements=(
         Measurement(
             evidence.KHATTAK_CAPTURES,

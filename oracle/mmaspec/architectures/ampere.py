@@ -1,10 +1,10 @@
 """Ampere: Turing's tensor core gains bf16, tf32 and f64. m8n8k4 f16 becomes scalar code."""
 
-from mmaspec.architectures import evidence, ptx
+from mmaspec.architectures import evidence
 from mmaspec.architectures.definition import Architecture
 from mmaspec.architectures.evidence import Measurement
-from mmaspec.architectures.ptx import mma, wmma
-from mmaspec.architectures.tensor_core import TensorCore, fma_chain, scalar_code
+from mmaspec.architectures.tensor_core import TensorCore
+from mmaspec.architectures.warp_level import warp_level
 
 F16_CORE = TensorCore(fraction_bits=24, block_size=8, f32_floor=-132, f16_floor=-20)
 TF32_CORE = TensorCore(fraction_bits=24, block_size=4, f32_floor=-132)
@@ -14,16 +14,10 @@ ARCHITECTURE = Architecture(
     vendor="NVIDIA",
     generation=3,
     targets=("sm_80", "sm_86", "sm_87"),
-    products="A100, A800, A2, A10, A10G, A16, A30, A40, RTX 3050, RTX 3060, RTX 3070, RTX 3080, "
-    "RTX 3090, RTX A2000, RTX A4000, RTX A5000, RTX A6000",
-    forms=(
-        *mma("m16n8k8 m16n8k16", ptx.F16_TYPES + ptx.BF16_TYPES, F16_CORE),
-        *mma("m16n8k4 m16n8k8", ptx.TF32_TYPES, TF32_CORE),
-        *mma("m8n8k4", ptx.F64_TYPES, fma_chain),
-        *mma("m8n8k4", ptx.F16_MIXED_TYPES, scalar_code),
-        *wmma("m16n16k16", ptx.F16_TYPES + ptx.BF16_TYPES, F16_CORE),
-        *wmma("m16n16k8", ptx.TF32_TYPES, TF32_CORE),
-    ),
+    products="A100, A800, A2, A10, A10G, A16, A30, A40, RTX 2050, RTX 3050, RTX 3060, RTX 3070, "
+    "RTX 3080, RTX 3090, RTX A400, RTX A500, RTX A1000, RTX A2000, RTX A3000, RTX A4000, "
+    "RTX A4500, RTX A5000, RTX A5500, RTX A6000, Orin",
+    forms=tuple(warp_level(f16=F16_CORE, tf32=TF32_CORE, sparsity=evidence.PANTHEONSIM)),
     measurements=(
         Measurement(
             evidence.KHATTAK_CAPTURES,

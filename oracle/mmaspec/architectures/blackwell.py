@@ -1,14 +1,26 @@
 """Blackwell, for data centres: narrow types at Hopper's full 25 bits, and block scales."""
 
+from functools import partial
+
 from mmaspec.architectures import evidence, ptx
-from mmaspec.architectures.definition import Architecture
+from mmaspec.architectures.definition import Architecture, credited
 from mmaspec.architectures.evidence import Measurement
-from mmaspec.architectures.hopper import F16_CORE, TF32_CORE, WMMA_TF32_CORE
-from mmaspec.architectures.ptx import mma, tcgen05, wmma
-from mmaspec.architectures.tensor_core import TensorCore, fma_chain, scalar_code, widened_to
+from mmaspec.architectures.hopper import F16_CORE, TF32_CORE, WARP_LEVEL
+from mmaspec.architectures.ptx import tcgen05
+from mmaspec.architectures.tensor_core import TensorCore
 
 NARROW_CORE = TensorCore(fraction_bits=25, block_size=32, f32_floor=-133, f16_floor=-21)
 FP4_CORE = TensorCore(fraction_bits=35, block_size=64, group_size=16, f32_floor=-139)
+
+TCGEN05 = (
+    *tcgen05("f16", 16, ptx.F16_TYPES + ptx.BF16_TYPES, F16_CORE),
+    *tcgen05("tf32", 8, ptx.TF32_TYPES, TF32_CORE),
+    *tcgen05("f8f6f4", 32, ptx.F8F6F4_TYPES, NARROW_CORE),
+    *tcgen05("mxf8f6f4", 32, ptx.MXF8F6F4_TYPES, NARROW_CORE),
+    *tcgen05("mxf4", 64, ptx.MXF4_TYPES, FP4_CORE),
+    *tcgen05("mxf4nvf4", 64, ptx.MXF4NVF4_TYPES, FP4_CORE),
+    *ptx.integers(partial(tcgen05, "i8", 32), ptx.INT8_TYPES),
+)
 
 ARCHITECTURE = Architecture(
     name="Blackwell",
@@ -16,21 +28,7 @@ ARCHITECTURE = Architecture(
     generation=6,
     targets=("sm_100a", "sm_100"),
     products="B100, B200, GB200",
-    forms=(
-        *tcgen05("f16", 16, ptx.F16_TYPES + ptx.BF16_TYPES, F16_CORE),
-        *tcgen05("tf32", 8, ptx.TF32_TYPES, TF32_CORE),
-        *tcgen05("f8f6f4", 32, ptx.F8F6F4_TYPES, NARROW_CORE),
-        *tcgen05("mxf8f6f4", 32, ptx.MXF8F6F4_TYPES, NARROW_CORE),
-        *tcgen05("mxf4", 64, ptx.MXF4_TYPES, FP4_CORE),
-        *tcgen05("mxf4nvf4", 64, ptx.MXF4NVF4_TYPES, FP4_CORE),
-        *mma("m16n8k8 m16n8k16", ptx.F16_TYPES + ptx.BF16_TYPES, F16_CORE),
-        *mma("m16n8k4 m16n8k8", ptx.TF32_TYPES, TF32_CORE),
-        *mma("m16n8k16 m16n8k32", ptx.FP8_TYPES, widened_to(F16_CORE)),
-        *mma("m8n8k4 m16n8k4 m16n8k8 m16n8k16", ptx.F64_TYPES, fma_chain),
-        *mma("m8n8k4", ptx.F16_MIXED_TYPES, scalar_code),
-        *wmma("m16n16k16", ptx.F16_TYPES + ptx.BF16_TYPES, F16_CORE),
-        *wmma("m16n16k8", ptx.TF32_TYPES, WMMA_TF32_CORE),
-    ),
+    forms=(*TCGEN05, *credited(ptx.SPARSE_AS_ON_AMPERE, ptx.sparse(TCGEN05)), *WARP_LEVEL),
     measurements=(
         Measurement(
             evidence.KHATTAK_CAPTURES,

@@ -3,7 +3,7 @@
 from mmaspec.architectures import evidence
 from mmaspec.architectures.definition import Architecture
 from mmaspec.architectures.evidence import Measurement
-from mmaspec.architectures.mfma import five_shapes, mfma, operands
+from mmaspec.architectures.mfma import five_shapes, mfma, mfma_i8, operands
 from mmaspec.arithmetic import ExactSum, FmaChain
 from mmaspec.formats import BF16, F16, F32
 
@@ -17,6 +17,7 @@ ARCHITECTURE = Architecture(
         *mfma("f16", five_shapes(4), ExactSum(**operands(F16), block_size=4)),
         *mfma("bf16", five_shapes(2), ExactSum(**operands(BF16), block_size=2)),
         *mfma("f32", five_shapes(1), FmaChain(**operands(F32))),
+        *mfma_i8("i8", five_shapes(4)),
     ),
     measurements=(
         Measurement(

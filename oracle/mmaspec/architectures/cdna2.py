@@ -3,7 +3,7 @@
 from mmaspec.architectures import evidence
 from mmaspec.architectures.definition import Architecture
 from mmaspec.architectures.evidence import Measurement
-from mmaspec.architectures.mfma import F64_SHAPES, five_shapes, mfma, operands
+from mmaspec.architectures.mfma import F64_SHAPES, five_shapes, mfma, mfma_i8, operands
 from mmaspec.arithmetic import FmaChain, PairwiseSum
 from mmaspec.formats import BF16, F16, F32, F64
 
@@ -19,6 +19,7 @@ ARCHITECTURE = Architecture(
         *mfma("bf16", five_shapes(2), PairwiseSum(**operands(BF16), block_size=2)),
         *mfma("f32", five_shapes(1), FmaChain(**operands(F32))),
         *mfma("f64", F64_SHAPES, FmaChain(**operands(F64))),
+        *mfma_i8("i8", five_shapes(4)),
     ),
     measurements=(
         Measurement(

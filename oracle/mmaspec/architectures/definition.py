@@ -1,11 +1,12 @@
 """The records that an architecture's file fills in."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from mmaspec.architectures.evidence import Measurement
+from mmaspec.architectures.evidence import MMA_SIM, Level, Measurement, Source
 from mmaspec.arithmetic import Arithmetic
+from mmaspec.arithmetic.sparsity import Sparsity
 from mmaspec.formats import Format
 
 
@@ -41,12 +42,13 @@ class Form:
     """Instructions that differ in m and n alone, and so share their arithmetic."""
 
     family: str
-    """mma.sync, wmma, wgmma, tcgen05.mma, v_mfma, or custom."""
+    """As `Instruction.family`."""
     spelling: str
     """The vendor's name, with {m} and {n} where those go."""
     shapes: tuple[tuple[int, int], ...]
     """Every (m, n)."""
     k: int
+    """The columns of A. A sparse form stores half of them."""
     arithmetic: Arithmetic
     blocks: int = 1
     """How many independent products one instruction computes."""
@@ -54,6 +56,11 @@ class Form:
     """PTX's kind:: qualifier."""
     variant: str = ""
     """tcgen05's ws or cta_group::2."""
+    sparsity: Sparsity | None = None
+    selected_by: Sparsity | None = None
+    """If this is what the rule sees of a sparse form, that form's sparsity."""
+    source: Source | None = None
+    """Where its arithmetic comes from, if not from where its architecture's does."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -70,6 +77,20 @@ class Architecture:
     """Product names, and any other names that it goes by, with commas between them."""
     forms: tuple[Form, ...]
     measurements: tuple[Measurement, ...] = ()
+    source: Source = MMA_SIM
+    """Where its arithmetic comes from. If that is an assumption, it covers every form."""
+
+    @property
+    def assumed(self) -> bool:
+        """Whether it is only taken to compute as another does."""
+        return self.source.level is Level.ASSUMED
 
     def __repr__(self) -> str:
         return f"<Architecture {self.name}>"
+
+
+def credited(source: Source, forms: Iterable[Form]) -> Iterator[Form]:
+    """The forms, with a source of their own. One that is only assumed stays so."""
+    for form in forms:
+        guessed = form.source and form.source.level is Level.ASSUMED
+        yield form if guessed else replace(form, source=source)

@@ -12,6 +12,8 @@ class Level(StrEnum):
     SECOND_HAND = "second-hand"
     MODEL = "model"
     COMPILER = "compiler"
+    DOCUMENTED = "documented"
+    ASSUMED = "assumed"
     CUSTOM = "custom"
 
 
@@ -21,6 +23,8 @@ MEANINGS = {
     Level.SECOND_HAND: "a paper's hardware results, as another project's tests list them",
     Level.MODEL: "no hardware results checked here; a model that its authors tested on hardware",
     Level.COMPILER: "no hardware results checked here; read from the compiler's output",
+    Level.DOCUMENTED: "no hardware results checked here; the vendor's manual fixes every bit",
+    Level.ASSUMED: "a guess, with no evidence of its bits; `mmaspec check` settles it on a GPU",
     Level.CUSTOM: "a user's own parameters",
 }
 
@@ -53,6 +57,18 @@ KHATTAK_AMD = Source(
 )
 MMA_SIM = Source(Level.MODEL, "Xie et al., MMA-Sim, arXiv 2511.10909")
 CUDA_COMPILER = Source(Level.COMPILER, "the output of ptxas in CUDA 12.9, 13.0 and 13.5")
+ROCJITSU_MODEL = Source(Level.MODEL, "the models in " + ROCJITSU.credit)
+PANTHEONSIM = Source(
+    Level.MODEL,
+    "the model in github.com/pantheongpu/pantheonsim, with A10G results for f16 and tf32",
+)
+PTX_MANUAL = Source(Level.DOCUMENTED, "NVIDIA, Parallel Thread Execution ISA")
+AMD_MANUAL = Source(Level.DOCUMENTED, "AMD's instruction set guides")
+
+
+def assumed(guess: str) -> Source:
+    """What stands in for evidence where there is none. `guess` follows "it is assumed that"."""
+    return Source(Level.ASSUMED, f"it is assumed that {guess}")
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,33 @@
 """Hopper: one more bit than Ampere, blocks twice as long, and two fp8 arithmetics."""
 
+from functools import partial
+
 from mmaspec.architectures import evidence, ptx
-from mmaspec.architectures.definition import Architecture
+from mmaspec.architectures.definition import Architecture, credited
 from mmaspec.architectures.evidence import Measurement
-from mmaspec.architectures.ptx import mma, wgmma, wmma
-from mmaspec.architectures.tensor_core import TensorCore, fma_chain, scalar_code, widened_to
+from mmaspec.architectures.ptx import wgmma
+from mmaspec.architectures.tensor_core import TensorCore, widened_to
+from mmaspec.architectures.warp_level import warp_level
 
 F16_CORE = TensorCore(fraction_bits=25, block_size=16, f32_floor=-133, f16_floor=-21)
 TF32_CORE = TensorCore(fraction_bits=25, block_size=8, f32_floor=-133)
 WMMA_TF32_CORE = TensorCore(fraction_bits=25, block_size=4, f32_floor=-133)
 FP8_CORE = TensorCore(fraction_bits=13, block_size=32, f32_floor=-133, f16_floor=-21)
+
+WGMMA = (
+    *wgmma(16, ptx.F16_TYPES + ptx.BF16_TYPES, F16_CORE),
+    *wgmma(8, ptx.TF32_TYPES, TF32_CORE),
+    *wgmma(32, ptx.FP8_TYPES, FP8_CORE),
+    *ptx.integers(partial(wgmma, 32), ptx.INT8_TYPES),
+)
+warp_level_with = partial(
+    warp_level,
+    f16=F16_CORE,
+    tf32=TF32_CORE,
+    wmma_tf32=WMMA_TF32_CORE,
+    f64_shapes="m8n8k4 m16n8k4 m16n8k8 m16n8k16",
+)
+WARP_LEVEL = tuple(warp_level_with(fp8=widened_to(F16_CORE)))
 
 ARCHITECTURE = Architecture(
     name="Hopper",
@@ -18,16 +36,10 @@ ARCHITECTURE = Architecture(
     targets=("sm_90a", "sm_90"),
     products="H100, H200, H800, H20, GH200",
     forms=(
-        *wgmma(16, ptx.F16_TYPES + ptx.BF16_TYPES, F16_CORE),
-        *wgmma(8, ptx.TF32_TYPES, TF32_CORE),
-        *wgmma(32, ptx.FP8_TYPES, FP8_CORE),
-        *mma("m16n8k8 m16n8k16", ptx.F16_TYPES + ptx.BF16_TYPES, F16_CORE),
-        *mma("m16n8k4 m16n8k8", ptx.TF32_TYPES, TF32_CORE),
-        *mma("m16n8k16 m16n8k32", ptx.FP8_TYPES, widened_to(F16_CORE)),
-        *mma("m8n8k4 m16n8k4 m16n8k8 m16n8k16", ptx.F64_TYPES, fma_chain),
-        *mma("m8n8k4", ptx.F16_MIXED_TYPES, scalar_code),
-        *wmma("m16n16k16", ptx.F16_TYPES + ptx.BF16_TYPES, F16_CORE),
-        *wmma("m16n16k8", ptx.TF32_TYPES, WMMA_TF32_CORE),
+        *WGMMA,
+        *ptx.bits(partial(wgmma, 256), "and"),
+        *credited(ptx.SPARSE_AS_ON_AMPERE, ptx.sparse(WGMMA)),
+        *WARP_LEVEL,
     ),
     measurements=(
         Measurement(

@@ -14,7 +14,10 @@ from mmaspec.arithmetic import (
     ScaledSum,
     WidenedHalves,
 )
-from mmaspec.formats import F16
+from mmaspec.arithmetic.compiled import ConvertedSum
+from mmaspec.arithmetic.fma_chain import DirectedFmaChain
+from mmaspec.arithmetic.integer_sum import SaturatingSum, WrappingSum, XorCount
+from mmaspec.formats import F16, F32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +47,36 @@ class TensorCore:
 def fma_chain(types: Types, k: int) -> Arithmetic:
     """Rule 4."""
     return FmaChain(**types.formats)
+
+
+def directed(rounding: Rounding) -> Datapath:
+    """Rule 4, in another direction."""
+    return lambda types, k: DirectedFmaChain(**types.formats, rounding=rounding)
+
+
+def wrapping(types: Types, k: int) -> Arithmetic:
+    """Rule 12. Its block, which changes no result, is a register's worth of operands."""
+    return WrappingSum(**types.formats, block_size=32 // types.a.width)
+
+
+def saturating(types: Types, k: int) -> Arithmetic:
+    """Rule 12, clamped once for the whole instruction."""
+    return SaturatingSum(**types.formats, block_size=k)
+
+
+def xor_count(types: Types, k: int) -> Arithmetic:
+    """Rule 12, for xor.popc."""
+    return XorCount(**types.formats, block_size=32)
+
+
+def converted_for(core: TensorCore) -> Datapath:
+    """Rule 8, for wmma whose C and D have different types."""
+
+    def datapath(types: Types, k: int) -> Arithmetic:
+        inner = core(types._replace(c=F32, d=F32), k)
+        return ConvertedSum(**types.formats, block_size=k, inner=inner)
+
+    return datapath
 
 
 def scalar_code(types: Types, k: int) -> Arithmetic:

@@ -51,6 +51,30 @@ class WidenedHalves(Arithmetic):
         return partial
 
 
+@dataclass(frozen=True, kw_only=True)
+class ConvertedSum(Arithmetic):
+    """wmma with two accumulator types: the f32 instruction, with a conversion before or after."""
+
+    number = 8
+    name = "converted-sum"
+    unspecified = frozenset({Unspecified.NAN_BITS})
+    compiled = True
+
+    block_size: int = parameter(Role.SIZE, "L")
+    inner: AlignedSum = parameter(
+        Role.RULE, "", "in f32 as {}; f16 converted from or to that, rounded to nearest even"
+    )
+    """The architecture's block with an f32 accumulator."""
+
+    def block(self, operands: Operands) -> int:
+        c = _converted(operands.c, self.c_format, F32)
+        return _converted(self.inner.dot(operands.a, operands.b, c), F32, self.d_format)
+
+
+def _converted(bits: int, source: Format, target: Format) -> int:
+    return bits if source == target else ieee_convert(decode(bits, source), target, NEAREST)
+
+
 def _add(x: Number, y: Number) -> Number:
     """An f32 addition; or, where x is an exact product, a fused multiply-add."""
     return decode(ieee_sum([x, y], F32, NEAREST), F32)

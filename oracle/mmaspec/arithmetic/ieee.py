@@ -1,7 +1,7 @@
 """IEEE 754 operations: each is an exact result, rounded once.
 
-Built-in instructions round to nearest even. In the other directions, which custom units may
-choose, an overflow is still infinite and an exact cancellation is still +0.
+In every direction an overflow is infinite and an exact cancellation is +0. Rule 4's directed
+forms then mend those two cases.
 """
 
 from collections.abc import Sequence

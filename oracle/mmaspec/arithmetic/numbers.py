@@ -65,6 +65,8 @@ def classify(bits: int, format: Format) -> Code:
     elif format.specials is Specials.NEGATIVE_ZERO_NAN:
         nan = negative & (field == 0) & (fraction == 0)
     zero = (field == 0) & format.subnormals & (fraction == 0) & not_(nan)
+    if format.integer:
+        zero = bits == 0
     return Code(negative, field, fraction, zero, infinite, nan)
 
 
@@ -72,6 +74,8 @@ def classify(bits: int, format: Format) -> Code:
 def decode(bits: int, format: Format) -> Number:
     """Read a bit pattern. A subnormal keeps the smallest normal exponent."""
     negative, field, fraction, zero, infinite, nan = classify(bits, format)
+    if format.integer:
+        fraction = select(negative, format.sign_bit - fraction, fraction)
     subnormal = (field == 0) & format.subnormals
     return Number(
         negative=negative,

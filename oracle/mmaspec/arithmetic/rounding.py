@@ -9,7 +9,7 @@ from mmaspec.formats import Format
 
 
 class Rounding(StrEnum):
-    """The rounding directions of IEEE 754. Built-in instructions use the first two."""
+    """The rounding directions of IEEE 754."""
 
     TOWARD_ZERO = "toward-zero"
     NEAREST_EVEN = "nearest-even"

@@ -7,8 +7,8 @@ from typing import ClassVar
 
 from mmaspec.arithmetic.agreement import Unspecified
 from mmaspec.arithmetic.numbers import Number, decode, multiply
-from mmaspec.arithmetic.parameters import Role, parameter, values_of
-from mmaspec.formats import F32, F64, Format, Specials
+from mmaspec.arithmetic.parameters import Role, parameter, parameters_of, values_of
+from mmaspec.formats import F32, F64, S32, Format, Specials
 
 RULES: dict[str, type["Arithmetic"]] = {}
 """Every rule, by its name. A class is entered as it is defined, if it has a name of its own."""
@@ -37,11 +37,15 @@ class Arithmetic(ABC):
     """Whether it takes subnormal numbers for zero."""
     compiled: ClassVar[bool] = False
     """Whether it describes a compiler's code and not a circuit. No custom unit follows those."""
+    integer: ClassVar[bool] = False
+    """Whether its formats are integers."""
+    multiplies: ClassVar[bool] = True
+    """Whether it sums products. If not, it counts the places where a and b differ."""
 
     a_format: Format = parameter(Role.FORMAT)
     b_format: Format = parameter(Role.FORMAT, default=lambda x: x.a_format)
     c_format: Format = parameter(Role.FORMAT, default=lambda x: x.d_format)
-    d_format: Format = parameter(Role.FORMAT, default=lambda x: F64 if x.a_format == F64 else F32)
+    d_format: Format = parameter(Role.FORMAT, default=lambda x: usual_accumulator(x.a_format))
     block_size: int = parameter(Role.SIZE, "L", "blocks of {}")
     """How many consecutive products go into one rounded result."""
     scale_format: Format | None = None
@@ -89,23 +93,32 @@ class Arithmetic(ABC):
 
     def faults(self, k: int) -> Iterator[str]:
         """Why these parameters don't go together, in an instruction of k products."""
+        for format in (self.a_format, self.b_format, self.c_format, d := self.d_format):
+            if format.integer != self.integer:
+                kind = "integer" if self.integer else "floating-point"
+                yield f"rule {self.name} takes {kind} formats, which {format} is not"
         for format in (self.a_format, self.b_format, self.c_format):
-            if not format.signed:
+            if not (format.signed or format.integer):
                 yield f"{format} is a format for scales, not for a, b or c"
-        if (d := self.d_format).specials is not Specials.IEEE or d.padding_bits:
+        if not self.integer and (d.specials is not Specials.IEEE or d.padding_bits):
             yield f"d_format must have IEEE 754's layout, infinities and NaNs, which {d} has not"
         if k % self.block_size:
             yield f"k = {k} must be a multiple of block_size = {self.block_size}"
-        if self.scale_format and self.scale_format.signed:
+        if self.scale_format and (self.scale_format.signed or self.scale_format.integer):
             yield "scale_format must be ue8m0 or ue4m3"
         if self.scale_format and k % self.scale_block:
             yield f"k = {k} must be a multiple of scale_block"
-        if max(values_of(self, Role.RESULT_BITS), default=0) > d.fraction_bits:
+        if any(getattr(self, x) > d.fraction_bits for x in parameters_of(self, Role.RESULT_BITS)):
             yield f"{d} has only {d.fraction_bits} result_bits"
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
             RULES[cls.name] = cls
+
+
+def usual_accumulator(operand: Format) -> Format:
+    """The format of C and D, unless another is asked for."""
+    return S32 if operand.integer else F64 if operand == F64 else F32
 
 
 def below_every_term(rule: Arithmetic) -> int:

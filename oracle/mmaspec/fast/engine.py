@@ -9,10 +9,12 @@ import numpy as np
 
 from mmaspec.arithmetic import Arithmetic
 from mmaspec.arithmetic.chaining import padded_length
+from mmaspec.arithmetic.sparsity import Sparsity
 from mmaspec.fast.chain import chain, stretch
-from mmaspec.fast.paths import paths_of
+from mmaspec.fast.paths import paths_of, uncounted
 from mmaspec.fast.pieces import Batch
 from mmaspec.fast.schedule import run_pieces
+from mmaspec.fast.sparse import sparse_chain
 from mmaspec.values.recode import Bits
 
 _SMALL = 1 << 13
@@ -25,11 +27,22 @@ def dot(rule: Arithmetic, k: int, a: Bits, b: Bits, c: Bits, *scales: Bits) -> B
     return multiply(rule, k, a[:, None], b[:, :, None], c[:, None, None], *scaled)[:, 0, 0]
 
 
-def multiply(rule: Arithmetic, k: int, A: Bits, B: Bits, C: Bits, *scales: Bits) -> Bits:
+def multiply(
+    rule: Arithmetic,
+    k: int,
+    A: Bits,
+    B: Bits,
+    C: Bits,
+    *scales: Bits,
+    sparsity: Sparsity | None = None,
+) -> Bits:
     """Products of (count, M, K), (count, K, N) and (count, M, N).
 
     A scaled rule also takes scale_a, (count, M, K/block), and scale_b, (count, K/block, N).
+    With `sparsity`, A alternates between a stored value and its place in its group.
     """
+    if sparsity:
+        return sparse_chain(rule, k, sparsity, [A, B, C, *scales], uncounted)
     paths, length = paths_of(rule, k), A.shape[2]
     if C.size * length <= _SMALL:
         if length % k or not length:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Self
 
+from mmaspec.arithmetic import Operands
 from mmaspec.arithmetic.agreement import same_value
 from mmaspec.errors import InputError, InputTypeError
 from mmaspec.files.atomic import atomic_write
@@ -52,9 +53,17 @@ class Vector:
     """With "value", `d` stands for a number: any NaN matches it if it is one, as do both zeros."""
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """Any other keys of the line. They are kept and ignored."""
+    selected: Sequence[int] | None = None
+    """For a sparse instruction, the columns of a's stored values. By default the rule's choice."""
 
     def __post_init__(self) -> None:
-        self.op.operands(self.a, self.b, self.c, self.scale_a, self.scale_b)
+        if sparsity := self.op.form.selected_by:
+            for name in "ab":
+                object.__setattr__(self, name, sparsity.spread(getattr(self, name)))
+            object.__setattr__(self, "op", self.op.whole)
+        self.operands()
+        if self.op.sparsity:
+            object.__setattr__(self, "selected", tuple(self.op.columns(self.a, self.selected)))
         for name in _LISTS:
             object.__setattr__(self, name, tuple(map(int, getattr(self, name))))
         object.__setattr__(self, "c", int(self.c))
@@ -62,7 +71,7 @@ class Vector:
         object.__setattr__(self, "extra", dict(self.extra))
         if self.match not in ("bits", "value"):
             raise InputError(f'match is "bits" or "value", not {quoted(self.match)}')
-        if taken := sorted(_KEYS & self.extra.keys()):
+        if taken := sorted(_keys(self.op) & self.extra.keys()):
             raise InputError(f"extra can't hold {taken[0]!r}, which the vector format defines")
 
     @classmethod
@@ -76,14 +85,22 @@ class Vector:
         scale_a: Sequence[int] = (),
         scale_b: Sequence[int] = (),
         extra: Mapping[str, Any] | None = None,
+        selected: Sequence[int] | None = None,
     ) -> Self:
         """The vector whose `d` is the oracle's answer."""
-        d = op.reference(a, b, c, scale_a=scale_a, scale_b=scale_b)
-        return cls(op, a, b, c, d, scale_a, scale_b, extra=extra or {})
+        d = op.reference(a, b, c, scale_a=scale_a, scale_b=scale_b, selected=selected)
+        return cls(op, a, b, c, d, scale_a, scale_b, extra=extra or {}, selected=selected)
+
+    def operands(self) -> Operands:
+        """What the rule sees: the stored products, padded to whole instructions.
+
+        :meta private:
+        """
+        return self.op.operands(self.a, self.b, self.c, self.scale_a, self.scale_b, self.selected)
 
     def expected(self) -> int:
         """The oracle's answer for these operands, whatever `d` says."""
-        return self.op.reference(self.a, self.b, self.c, scale_a=self.scale_a, scale_b=self.scale_b)
+        return self.op.chain(self.operands())
 
     def matches(self, bits: int) -> bool:
         """Whether a result agrees with `d`. Unspecified bits never make a mismatch."""
@@ -105,6 +122,8 @@ class Vector:
             if format:
                 record[name] = [format.hex(bits) for bits in getattr(self, name)]
         record |= {"c": op.c_format.hex(self.c), "d": op.d_format.hex(self.d)}
+        if self.selected is not None:
+            record["selected"] = list(self.selected)
         if self.match != "bits":
             record["match"] = self.match
         return record | dict(self.extra)
@@ -123,9 +142,15 @@ class Vector:
             raise InputError(f"the vector has no {', '.join(map(json.dumps, missing))}")
         a, b, scale_a, scale_b = (_patterns(record.get(name, []), name) for name in _LISTS)
         c, d = _pattern(record["c"], "c"), _pattern(record["d"], "d")
-        extra = {key: value for key, value in record.items() if key not in _KEYS}
-        match = record.get("match", "bits")
-        return cls(_instruction_of(record), a, b, c, d, scale_a, scale_b, match, extra)
+        op, match = _instruction_of(record), record.get("match", "bits")
+        extra = {key: value for key, value in record.items() if key not in _keys(op)}
+        selected = record.get("selected") if op.sparsity else None
+        return cls(op, a, b, c, d, scale_a, scale_b, match, extra, selected)
+
+
+def _keys(op: Instruction) -> set[str]:
+    """On a dense instruction's line, `selected` is a key like any other."""
+    return _KEYS | {"selected"} if op.sparsity else _KEYS
 
 
 def _result_bits(d: int, op: Instruction) -> int:

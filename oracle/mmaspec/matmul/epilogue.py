@@ -31,7 +31,9 @@ def convert(x: Numbers, format: Format) -> Numbers:
 
 
 def add(x: Numbers, y: Numbers, format: Format) -> Numbers:
-    """x + y."""
+    """x + y. Integers wrap."""
+    if format.integer:
+        return Numbers((x.bits + y.bits) & x.bits.dtype.type(2**format.width - 1), format)
     if format in (F16, BF16) and x.format == y.format == format:
         # f32 has more than twice their bits, so rounding the sum twice is rounding it once.
         return convert(add(x, y, F32), format)

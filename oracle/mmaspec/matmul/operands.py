@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from mmaspec.errors import InputError, InputTypeError
 from mmaspec.fast.pieces import Batch
-from mmaspec.formats import E4M3, UE4M3, UE8M0, Format, format_named
+from mmaspec.formats import E4M3, UE4M3, UE8M0, Format
 from mmaspec.units.calls import common_batch
 from mmaspec.units.catalog import ArchLike, architecture, as_unit, representatives
 from mmaspec.units.defaults import (
@@ -21,7 +20,7 @@ from mmaspec.units.defaults import (
     types_of,
 )
 from mmaspec.units.instruction import Instruction
-from mmaspec.values.dtypes import format_of
+from mmaspec.values.dtypes import format_of, type_of
 from mmaspec.values.recode import Bits
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -53,42 +52,38 @@ def instruction_for(
     name: str | None,
     type: str | Format | OperandTypes | None,
     accumulator: str | Format | None,
+    sparse: bool = False,
 ) -> Instruction:
     """The named instruction; else the default one for the type given, or for the arrays' own."""
     types = None if type is None else operand_types(type)
     if (unit := as_unit(arch)) or name is not None:
-        op = choose_instruction(unit or arch, name, None, accumulator=accumulator)
+        op = choose_instruction(unit or arch, name, None, accumulator=accumulator, sparse=sparse)
         if types is None or _elements_fit(types, op):
             return op
         return choose_instruction(unit or arch, name, types, accumulator=accumulator)
     name = architecture(arch).name  # type: ignore[arg-type]
     types = types or OperandTypes(_format(arrays["A"], "A"), _format(arrays["B"], "B"))
     if "scale_a" in arrays and types.scale is None:
-        types = _with_scales(types, arrays, name)
-    return _default(name, types, None if accumulator is None else format_named(accumulator))
-
-
-@lru_cache(maxsize=256)
-def _default(arch: str, types: OperandTypes, accumulator: Format | None) -> Instruction:
-    return default_instruction(arch, types, accumulator=accumulator)
+        types = _with_scales(types, arrays, name, sparse)
+    return default_instruction(name, types, accumulator=accumulator, sparse=sparse)
 
 
 def _elements_fit(types: OperandTypes, op: Instruction) -> bool:
     """Whether types that say nothing of scales are those of the instruction's A and B."""
-    scaled = replace(types, scale=op.scale_format, scale_block=op.scale_block)
+    scaled = replace(types, scale=op.scale_format, scale_block=op.arithmetic.scale_block)
     return types.scale is None and scaled.fit(op)
 
 
 def _format(array: NDArray[Any], name: str) -> Format:
-    if format := format_of(array.dtype):
+    if format := type_of(array.dtype):
         return format
     raise InputTypeError(
-        f"{name} holds {array.dtype}, which names no floating-point format: "
+        f"{name} holds {array.dtype}, which names no operand type: "
         "give a type such as 'f16', or an instruction"
     )
 
 
-def _with_scales(types: OperandTypes, arrays: Arrays, arch: str) -> OperandTypes:
+def _with_scales(types: OperandTypes, arrays: Arrays, arch: str, sparse: bool) -> OperandTypes:
     """The scaled types that the scales' dtype and count leave open. There must be only one."""
     length, scales = arrays["A"].shape[-1], arrays["scale_a"]
     scaled = [op for op in representatives(arch) if op.scale_format]
@@ -102,7 +97,8 @@ def _with_scales(types: OperandTypes, arrays: Arrays, arch: str) -> OperandTypes
     fitting = [
         option
         for option in offered
-        if format in (None, option.scale) and -(-length // option.scale_block) == scales.shape[-1]
+        if format in (None, option.scale)
+        and -(-length // (option.scale_block << sparse)) == scales.shape[-1]
     ]
     if len({option.scale for option in fitting}) == 1:
         return max(fitting, key=lambda option: option.scale_block)
@@ -117,7 +113,7 @@ def _with_scales(types: OperandTypes, arrays: Arrays, arch: str) -> OperandTypes
 def batch_of(op: Instruction, bits: Mapping[str, Bits], promote_every: int | None) -> Batch:
     """Check the shapes of C and of any scales. The result's operands are in `Summation`'s order."""
     A, B, C = bits["A"], bits["B"], bits["C"]
-    rows, length, columns = *A.shape[-2:], B.shape[-1]
+    rows, length, columns = A.shape[-2], *B.shape[-2:]
     matrices = {"A": A, "B": B, "C": _stretched(C, rows, columns)}
     if block := op.scale_block:
         count = -(-length // block)

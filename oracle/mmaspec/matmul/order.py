@@ -55,7 +55,10 @@ def read_order(
         )
     total = op.d_format if promote_every is None else F32
     partial = total if partial_type is None else format_named(partial_type)
-    if partial.specials is not Specials.IEEE or partial.padding_bits:
+    if total.integer:
+        if partial != total:
+            raise InputError(f"{op.name} keeps its partial sums in {total}, not in {partial}")
+    elif partial.specials is not Specials.IEEE or partial.padding_bits:
         raise InputError(f"partial_type must be laid out as in IEEE 754, like f16, not {partial}")
     return Order(
         slices=slices,
@@ -103,8 +106,8 @@ def _promotion_interval(op: Instruction, promote_every: int) -> int:
         raise InputError(
             f"promote_every must be a multiple of k = {op.k} for {op.name}, not {interval}"
         )
-    if op.d_format == F64:
-        raise InputError(f"promotion is into f32, and {op.name} accumulates in f64")
+    if op.d_format == F64 or op.d_format.integer:
+        raise InputError(f"promotion is into f32, and {op.name} accumulates in {op.d_format}")
     return interval
 
 

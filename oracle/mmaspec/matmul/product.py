@@ -13,7 +13,7 @@ from mmaspec.formats import F32, Format, Specials, format_named
 from mmaspec.matmul.operands import Arrays, batch_of, check_matrices, instruction_for
 from mmaspec.matmul.order import positive_integer, read_order
 from mmaspec.matmul.summation import Summation
-from mmaspec.units.calls import scale_bits
+from mmaspec.units.calls import scale_bits, with_places
 from mmaspec.units.catalog import ArchLike
 from mmaspec.units.defaults import OperandTypes
 from mmaspec.units.instruction import Instruction
@@ -34,6 +34,8 @@ def gemm(
     output_type: str | Format | None = None,
     scale_a: Any = None,
     scale_b: Any = None,
+    sparse: bool = False,
+    selected: Any = None,
     split_k: int | Sequence[int] = 1,
     partial_type: str | Format | None = None,
     partial_order: str | Sequence[int] = "ascending",
@@ -57,10 +59,12 @@ def gemm(
     :param arch: An architecture, product or target; a custom unit; or a unit's file.
     :param instruction: Its name. Default: `default_instruction` for the type.
     :param type: The type of A and B. Default: their dtypes.
-    :param accumulator: The type of C and D. Default: f32, or f64 for f64.
+    :param accumulator: The type of C and D. Default: f32; f64 for f64; s32 for integers.
     :param output_type: The type that the result is rounded to at the end, to nearest even.
     :param scale_a: Block scales, (..., M, ⌈K/block⌉), which select a block-scaled instruction.
     :param scale_b: Block scales, (..., ⌈K/block⌉, N).
+    :param sparse: Use a sparse instruction. A is given whole, with its zeros.
+    :param selected: The columns of A's stored values, (..., M, K/2), where zeros leave them open.
     :param split_k: How many slices K is cut into, or the length of each.
     :param partial_type: The type in which the slices' results are kept and added.
     :param partial_order: "ascending", "descending", "pairwise", or the slices' numbers in order.
@@ -81,7 +85,7 @@ def gemm(
     arrays = {key: as_array(value, key, -2 if key == "B" else -1) for key, value in given.items()}
     check_matrices(arrays)
     _check_scheduling(threads, executor, progress)
-    op = instruction_for(arrays, arch, instruction, type, accumulator)
+    op = instruction_for(arrays, arch, instruction, type, accumulator, bool(sparse))
     order = read_order(
         op,
         arrays["A"].shape[-1],
@@ -93,11 +97,14 @@ def gemm(
         add_c=add_c,
     )
     output = result_format(op, promote_every, output_type)
-    batch = batch_of(op, _bits(op, arrays, order.c_format), promote_every)
+    bits = _bits(op, arrays, order.c_format)
+    if op.sparsity or selected is not None:
+        bits["A"] = with_places(op, bits["A"], selected, "A")
+    batch = batch_of(op, bits, promote_every)
     task = Summation(op, order, output)
     D = run_pieces(
         task,
-        paths_of(op.arithmetic, op.k),
+        paths_of(op.arithmetic, op.dense.k),
         batch,
         output,
         threads=threads,
@@ -128,7 +135,10 @@ def result_format(
     if output_type is None:
         return op.d_format if promote_every is None else F32
     format = format_named(output_type)
-    if not format.signed or format.specials is Specials.NONE:
+    if op.arithmetic.integer or format.integer:
+        if format != op.d_format:
+            raise InputError(f"{op.name} gives {op.d_format}, which is never rounded to {format}")
+    elif not format.signed or format.specials is Specials.NONE:
         raise InputError(f"output_type must have a sign and a NaN, which {format} has not")
     return format
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from mmaspec.fast.chain import chain
 from mmaspec.fast.paths import Tick
+from mmaspec.fast.sparse import sparse_chain
 from mmaspec.formats import F32, Format
 from mmaspec.matmul.epilogue import Numbers, add, convert, multiply, multiply_add
 from mmaspec.matmul.order import Order
@@ -66,11 +67,19 @@ class Summation:
 
     def _chain(self, span: range, C: Bits, operands: Sequence[Bits], tick: Tick) -> Numbers:
         along = slice(span.start, span.stop)
-        parts = [operands[0][:, :, along], operands[1][:, along], C]
+        sparsity = self.op.sparsity  # A sparse A has whole groups, even past the end of B.
+        stop = span.stop + -span.stop % (sparsity.group if sparsity else 1)
+        parts = [operands[0][:, :, span.start : stop], operands[1][:, along], C]
         if block := self.op.scale_block:
             along = slice(span.start // block, -(-span.stop // block))
             parts += [operands[3][:, :, along], operands[4][:, along]]
-        return Numbers(chain(self.op.arithmetic, self.op.k, parts, tick), self.op.d_format)
+        rule, k = self.op.arithmetic, self.op.k
+        D = (
+            sparse_chain(rule, k, sparsity, parts, tick)
+            if sparsity
+            else chain(rule, k, parts, tick)
+        )
+        return Numbers(D, self.op.d_format)
 
     def _promote(
         self, total: Numbers, partial: Numbers, span: range, operands: Sequence[Bits]

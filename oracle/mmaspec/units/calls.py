@@ -6,10 +6,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from mmaspec.arithmetic import Arithmetic
+from mmaspec.arithmetic.sparsity import Sparsity
 from mmaspec.errors import InputError
 from mmaspec.fast import engine
-from mmaspec.values.arrays import from_bits, to_bits
+from mmaspec.values.arrays import from_bits, pad_along, to_bits
 from mmaspec.values.recode import Bits
+from mmaspec.values.selection import columns_at, stored_places
 from mmaspec.values.tensors import like_inputs
 
 
@@ -26,20 +28,57 @@ class Shaped(Protocol):
     def k(self) -> int: ...
     @property
     def arithmetic(self) -> Arithmetic: ...
+    @property
+    def scale_block(self) -> int: ...
+    @property
+    def sparsity(self) -> Sparsity | None: ...
 
 
-def call_on_tiles(op: Shaped, A: Any, B: Any, C: Any, scale_a: Any, scale_b: Any) -> Any:
+def call_on_tiles(
+    op: Shaped, A: Any, B: Any, C: Any, scale_a: Any, scale_b: Any, selected: Any
+) -> Any:
     """D for tiles of exactly the instruction's shape."""
-    batch, operands = tile_operands(op, A, B, C, scale_a, scale_b)
-    bits = engine.multiply(op.arithmetic, op.k, *operands).reshape(*batch, op.m, op.n)
-    return like_inputs(from_bits(bits, op.arithmetic.d_format), A, B, C, scale_a, scale_b)
+    batch, (a, b, c, *scales) = tile_operands(op, A, B, C, scale_a, scale_b)
+    if op.sparsity or selected is not None:
+        a = with_places(op, a.reshape(*batch, op.m, op.k), selected, "A").reshape(a.shape)
+    bits = engine.multiply(op.arithmetic, op.k, a, b, c, *scales, sparsity=op.sparsity)
+    D = from_bits(bits.reshape(*batch, op.m, op.n), op.arithmetic.d_format)
+    return like_inputs(D, A, B, C, scale_a, scale_b)
 
 
-def call_on_rows(op: Shaped, a: Any, b: Any, c: Any, scale_a: Any, scale_b: Any) -> Any:
+def call_on_rows(
+    op: Shaped, a: Any, b: Any, c: Any, scale_a: Any, scale_b: Any, selected: Any
+) -> Any:
     """d for dot products of exactly k products."""
-    batch, operands = row_operands(op, a, b, c, scale_a, scale_b)
-    bits = engine.dot(op.arithmetic, op.k, *operands).reshape(batch)
+    batch, (x, y, *others) = row_operands(op, a, b, c, scale_a, scale_b)
+    if op.sparsity or selected is not None:
+        x, y = stored_rows(op, x.reshape(*batch, op.k), y, selected)
+    bits = engine.dot(op.arithmetic, x.shape[1], x, y, *others).reshape(batch)
     return like_inputs(from_bits(bits, op.arithmetic.d_format), a, b, c, scale_a, scale_b)
+
+
+def with_places(op: Shaped, A: Bits, selected: Any, name: str) -> Bits:
+    """A sparse A as the engine takes it: each stored value, and then its place in its group.
+
+    Its rows are padded with +0 to whole groups.
+    """
+    if not (sparsity := op.sparsity):
+        raise InputError(f"{op.name} is not sparse, so it takes no selected")
+    A = pad_along(A, -1, A.shape[-1] + -A.shape[-1] % sparsity.group)
+    places = stored_places(A, op.arithmetic.a_format, sparsity, selected, name)
+    placed = np.empty(A.shape, A.dtype)
+    placed[..., ::2] = np.take_along_axis(A, columns_at(places, sparsity), -1)
+    placed[..., 1::2] = places
+    return placed
+
+
+def stored_rows(op: Shaped, a: Bits, b: Bits, selected: Any) -> tuple[Bits, Bits]:
+    """The stored values of rows of a, and the elements of b that they select, as (count, any)."""
+    placed = with_places(op, a, selected, "a")
+    assert op.sparsity
+    placed = placed.reshape(len(b), placed.shape[-1])
+    columns = columns_at(placed[:, 1::2], op.sparsity)
+    return placed[:, ::2], np.take_along_axis(pad_along(b, 1, placed.shape[1]), columns, 1)
 
 
 def tile_operands(
@@ -52,7 +91,7 @@ def tile_operands(
         "C": (to_bits(C, op.arithmetic.c_format, "C"), (op.m, op.n)),
     }
     if scales := scale_bits(op, scale_a, scale_b):
-        count = op.k // op.arithmetic.scale_block
+        count = op.k // op.scale_block
         operands |= {"scale_a": (scales[0], (op.m, count)), "scale_b": (scales[1], (count, op.n))}
     return broadcast(op, operands)
 
@@ -67,14 +106,14 @@ def row_operands(
         "c": (to_bits(c, op.arithmetic.c_format, "c"), ()),
     }
     if scales := scale_bits(op, scale_a, scale_b):
-        count = op.k // op.arithmetic.scale_block
+        count = op.k // op.scale_block
         operands |= {"scale_a": (scales[0], (count,)), "scale_b": (scales[1], (count,))}
     return broadcast(op, operands)
 
 
 def scale_bits(op: Shaped, scale_a: Any, scale_b: Any) -> list[Bits]:
     """The bits of both scales for a scaled instruction, and nothing for any other."""
-    format, block = op.arithmetic.scale_format, op.arithmetic.scale_block
+    format, block = op.arithmetic.scale_format, op.scale_block
     if format is None:
         if scale_a is not None or scale_b is not None:
             raise InputError(f"{op.name} takes no scales")

@@ -1,54 +1,48 @@
 """Finding architectures and instructions by name."""
 
-import re
+import logging
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from os import PathLike
+from typing import Any
 
 from mmaspec.architectures import all_architectures, evidence
 from mmaspec.architectures.definition import Architecture, Form
 from mmaspec.errors import InputError, InputTypeError, suggest
 from mmaspec.units import names
 from mmaspec.units.custom import load_unit
+from mmaspec.units.gpu_names import Capability, is_capability
+from mmaspec.units.gpu_names import architecture as architecture
 from mmaspec.units.instruction import Instruction
 
-ArchLike = str | Instruction | PathLike[str]
+ArchLike = str | Capability | Instruction | PathLike[str]
 """An architecture's, product's or target's name; a custom unit; or the path of a unit's file."""
 
-
-def _squeeze(name: str) -> str:
-    """Drop case, spacing, brand words and the suffixes that name a board, not a chip."""
-    name = re.sub(r"\b(nvidia|amd|geforce|tesla|instinct)\b|:(sramecc|xnack)[+-]", "", name.lower())
-    name = re.sub(r"[\s_-]+", "", name)
-    return re.sub(r"(?<=\d)(sxm\d?|pcie|nvl|\d\dgb|hbm\de?|ti|super)+$", "", name)
-
-
-@cache
-def _architectures_by_name() -> dict[str, Architecture]:
-    return {
-        name: arch
-        for arch in all_architectures()
-        for name in (arch.name, *arch.targets, *arch.products.split(", "))
-    }
-
-
-def architecture(name: str) -> Architecture:
-    """The architecture that a name such as Hopper, H100 or sm_90a means."""
-    if not isinstance(name, str):
-        raise InputTypeError(f"an architecture is named by a string such as 'H100', not {name!r}")
-    wanted = _squeeze(name)
-    for known, arch in _architectures_by_name().items():
-        if _squeeze(known) == wanted:
-            return arch
-    raise InputError(
-        f"{name!r} is not an architecture that mmaspec models, and it never takes a neighbour "
-        f"in its place. {suggest(name, _architectures_by_name())} "
-        f"Modelled: {', '.join(architecture_names())}."
-    )
+ASSUMPTIONS = logging.getLogger("mmaspec.assumed")
+"""Told, at the level INFO, whenever an instruction is chosen whose arithmetic is only assumed."""
 
 
 def architecture_names() -> list[str]:
     """The names of the architectures that are modelled."""
     return [arch.name for arch in all_architectures()]
+
+
+def established_names() -> list[str]:
+    """Those that are not merely assumed to compute as another does: what "all" stands for."""
+    return [arch.name for arch in all_architectures() if not arch.assumed]
+
+
+def several(archs: Any) -> list[ArchLike]:
+    """One architecture or unit, or several, as a list."""
+    one = isinstance(archs, str) or is_capability(archs) or not isinstance(archs, Iterable)
+    return [archs] if one else list(archs)
+
+
+def noted(op: Instruction) -> Instruction:
+    """The instruction, once any assumption that it rests on has been logged."""
+    if op.evidence.level is evidence.Level.ASSUMED:
+        ASSUMPTIONS.info("%s: %s", op.arch, op.evidence.sources[-1].credit)
+    return op
 
 
 def as_unit(arch: ArchLike) -> Instruction | None:
@@ -71,7 +65,7 @@ def instruction(arch: ArchLike, name: str | None = None) -> Instruction:
             f"an instruction is named by a string, not {name!r}; "
             "default_instruction(arch, type) chooses one for a type"
         )
-    return _instruction(architecture(arch), name)  # type: ignore[arg-type]
+    return noted(_instruction(architecture(arch), name))  # type: ignore[arg-type]
 
 
 @lru_cache(maxsize=1024)
@@ -87,6 +81,8 @@ def _instruction(arch: Architecture, name: str) -> Instruction:
             f"{name!r} is a family of instructions. Give a whole name, with its shape and types: "
             f"mmaspec list {arch.name!r} --type TYPE shows them"
         )
+    if reason := names.refusal(name, lambda plain: bool(_find(arch, plain))):
+        raise InputError(f"mmaspec does not model {name!r}: {reason}")
     others = ", ".join(other.name for other in all_architectures() if _find(other, name))
     elsewhere = f" It exists on {others}." if others else ""
     raise InputError(
@@ -96,8 +92,19 @@ def _instruction(arch: Architecture, name: str) -> Instruction:
 
 def _find(arch: Architecture, name: str) -> list[tuple[Form, tuple[int, int]]]:
     if ptx := names.read_ptx(name):
-        return [(form, ptx.shape) for form in arch.forms if names.matches_ptx(form, ptx)]
-    return [(form, shape) for form in arch.forms if (shape := names.matches_other(form, name))]
+        forms = _by_key(arch).get(ptx.key, ())
+        return [(form, ptx.shape) for form in forms if names.matches_ptx(form, ptx)]
+    if arch.vendor == "AMD":
+        return [(form, form.shapes[0]) for form in _by_key(arch).get(names.read_amd(name), ())]
+    return [(form, shape) for form in arch.forms if (shape := names.matches_sass(form, name))]
+
+
+@cache
+def _by_key(arch: Architecture) -> dict[object, list[Form]]:
+    forms: dict[object, list[Form]] = {}
+    for form in arch.forms:
+        forms.setdefault(names.key_of(form), []).append(form)
+    return forms
 
 
 def _near(arch: Architecture, name: str) -> list[str]:
@@ -151,6 +158,7 @@ def _measured(arch: Architecture) -> dict[tuple[object, ...], list[evidence.Meas
 
 def _evidence(arch: Architecture, form: Form) -> evidence.Evidence:
     measurements = tuple(_measured(arch).get(_circuit(form), ()))
-    origin = evidence.CUDA_COMPILER if form.arithmetic.compiled else evidence.MMA_SIM
+    usual = evidence.CUDA_COMPILER if form.arithmetic.compiled else arch.source
+    origin = arch.source if arch.assumed else form.source or usual
     sources = dict.fromkeys(measurement.source for measurement in measurements)
     return evidence.Evidence((*sources, origin), measurements)

@@ -53,6 +53,8 @@ class MmasimStyle:
         if bool(op.scale_format) != self._scaled:
             advice = "a BlockScale class" if op.scale_format else "a class without BlockScale"
             raise InputError(f"{op.name} is not for {type(self).__name__}: use {advice}")
+        if op.sparsity:
+            raise InputError(f"{op.name} is sparse: call mmaspec.instruction, or mmaspec.gemm")
         self.instruction, self.arch, self._suffix = op, op.arch, suffix
         self.m, self.n, self.k = op.m, op.n, op.k
         self._backend = Backend(_dot, _multiply)
@@ -110,7 +112,7 @@ class MmasimStyle:
     def _unpack(self, value: Any, format: Format, name: str, k_axis: int) -> Bits:
         """uint8 holds 6- and 4-bit values as the registers do, and its spare bits are ignored."""
         array = as_array(value, name, k_axis)
-        if format.width >= 8 or array.dtype != np.uint8 or array.ndim < -k_axis:
+        if format.width >= 8 or format.integer or array.dtype != np.uint8 or array.ndim < -k_axis:
             return to_bits(array, format, name)
         if self._packing == 2:
             return unpack_nibbles(array, k_axis)

@@ -1,11 +1,12 @@
 """Reading instruction names: PTX with its optional qualifiers, SASS, and AMD's."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
 from mmaspec.architectures.definition import Form
-from mmaspec.formats import F16, F64, FORMATS, UE4M3
+from mmaspec.formats import F16, F64, FORMATS, INTEGER_FORMATS, UE4M3
 
 _FAMILIES = {"mma": "mma.sync", "wmma": "wmma", "wgmma": "wgmma", "tcgen05": "tcgen05.mma"}
 _SHAPE = re.compile(r"m(\d{1,9})n(\d{1,9})k(\d{1,9})")
@@ -15,6 +16,7 @@ _OPTIONAL = {
     "wgmma": {"mma_async", "sync", "aligned"},
     "tcgen05": {"mma", "cta_group::1"},
 }
+_AMD_MODIFIERS = r"(cbsz|abid|blgp|op_sel|op_sel_hi|neg|neg_lo|neg_hi|index_key):|clamp$"
 _OPTIONAL_BESIDE = {"rn": {"f64"}, "block_scale": {"ue8m0", "ue4m3"}}
 
 
@@ -39,12 +41,12 @@ def read_ptx(name: str) -> PtxName | None:
     m, n, k = map(int, shapes[0].groups())
     types, layout, required, scale_block = [], [], set(), None
     for word in words:
-        if word in FORMATS:
+        if word in FORMATS or word in INTEGER_FORMATS:
             types.append(word)
         elif word in ("row", "col"):
             layout.append(word)
         elif scales := re.fullmatch(r"scale_vec::([124])x", word):
-            scale_block = k // int(scales.group(1))
+            scale_block = k // int(scales.group(1)) >> any(x.startswith("sp") for x in words)
         elif word in ("block16", "block32"):
             scale_block = int(word[-2:])
         elif word not in _OPTIONAL[head] and _OPTIONAL_BESIDE.get(word, set()).isdisjoint(words):
@@ -58,6 +60,12 @@ def _own_name(spelling: str) -> PtxName | None:
     return read_ptx(spelling.format(m=0, n=0))
 
 
+def key_of(form: Form) -> object:
+    """What `read_ptx` or `read_amd` makes of every name of the form's instructions."""
+    own = _own_name(form.spelling)
+    return own.key if own else read_amd(form.spelling)
+
+
 def matches_ptx(form: Form, name: PtxName) -> bool:
     """Whether a PTX name is that of one of the form's instructions."""
     own = _own_name(form.spelling)
@@ -68,38 +76,65 @@ def matches_ptx(form: Form, name: PtxName) -> bool:
     return layout_fits and name.scale_block in (None, own.scale_block)
 
 
-def matches_other(form: Form, name: str) -> tuple[int, int] | None:
-    """The shape of the form's instruction that an AMD or SASS name means, if any."""
-    if form.family == "v_mfma":
-        same = _squeeze(form.spelling) == _squeeze(name)
-        return form.shapes[0] if same else None
+def read_amd(name: str) -> tuple[str, frozenset[str]]:
+    """An AMD name's mnemonic, and the modifiers that are not at their defaults."""
+    text = re.sub(r" ?([:,\[]) ?| (?=\])", r"\1", " ".join(name.lower().split()))
+    mnemonic, *modifiers = re.sub(r"(\[[01],[01])\]", r"\1,0]", text).split(" ")
+    defaults = {"cbsz:0", "abid:0", "blgp:0", "neg_lo:[0,0,0]"}
+    return mnemonic.replace("_", ""), frozenset(modifiers) - defaults
+
+
+def matches_sass(form: Form, name: str) -> tuple[int, int] | None:
+    """The shape of the form's instruction that a SASS name means, if any."""
     wanted = name.strip().upper()
     return next((shape for shape in form.shapes if wanted in sass_names(form, *shape)), None)
 
 
-def _squeeze(name: str) -> str:
-    return name.strip().lower().replace("_", "")
+def refusal(name: str, exists: Callable[[str], bool]) -> str | None:
+    """Why a real instruction, which is not among an architecture's, is not modelled."""
+    ptx, (mnemonic, modifiers) = read_ptx(name), read_amd(name)
+    if ptx is None:
+        if mnemonic.startswith("vdot2"):
+            return "it is no matrix instruction. On RDNA it is a custom unit with k = 2"
+        if all(re.match(_AMD_MODIFIERS, word) for word in modifiers) and exists(mnemonic):
+            return (
+                "these modifiers either move or negate operands, and change no arithmetic, or are "
+                "not this instruction's. Name it without them: see the page on modifiers"
+            )
+        return None
+    family, _, types, qualifiers = ptx.key
+    if family == "wmma" and "s32" in types:
+        return "wmma's integer forms are left out. Use the mma.sync form of the same types"
+    words = {word.partition("::")[0] for word in qualifiers}
+    if family == "mma.sync" and words >= {"sp", "kind"}:
+        return "the forms of mma.sp that have a kind:: are left out"
+    return None
 
 
 def sass_names(form: Form, m: int, n: int) -> tuple[str, ...]:
     """The machine instruction's names, in capitals, where one of them says shape and types."""
     rule, k = form.arithmetic, form.k
-    if form.family not in ("mma.sync", "wgmma") or rule.compiled:
+    if form.family not in ("mma.sync", "mma.sp", "wgmma") or rule.compiled:
         return ()
     a, b, c, d = (
         format.name.upper()
         for format in (rule.a_format, rule.b_format, rule.c_format, rule.d_format)
     )
+    shape = "SP." * bool(form.sparsity) + f"{m}{n}{k}"
+    if rule.integer:  # The other shapes and types are built from these on some architectures.
+        native = (m, rule.a_format.width) == (16, 8)
+        return (f"IMMA.{shape}.{a}.{b}" + ".SAT" * ("satfinite" in form.spelling),) * native
     narrow = rule.a_format.width <= 8
     types = f"{d}.{a}.{b}" if narrow else d if rule.a_format == F16 else f"{d}.{a}"
     if form.family == "wgmma":
         return (f"{'Q' if narrow else 'H'}GMMA.{m}X{n}X{k}.{types}",)
     if rule.a_format == F64:
-        return f"DMMA.{m}{n}{k}", f"DMMA.{m}X{n}X{k}"
+        direction = "".join(re.findall(r"\.r[zmp]\b", form.spelling)).upper()
+        return f"DMMA.{shape}{direction}", f"DMMA.{m}X{n}X{k}{direction}"
     if rule.scale_format:
         scale = "UE4M3" if rule.scale_format == UE4M3 else "E8"
         vector = ".4X" if rule.scale_block == 16 else ""
         return (f"{'O' if k == 64 else 'Q'}MMA.SF.{m}{n}{k}.{types}.{scale}{vector}",)
     if form.blocks > 1:
         return (f"HMMA.884.{d}.{c}",)
-    return (f"{'Q' if narrow else 'H'}MMA.{m}{n}{k}.{types}",)
+    return (f"{'Q' if narrow else 'H'}MMA.{shape}.{types}",)

@@ -51,6 +51,8 @@ def to_bits(value: Any, format: Format, name: str, k_axis: int = -1) -> Bits:
     `k_axis` is the axis along which torch's packed fp4 holds two values to a byte.
     """
     array, unsigned = as_array(value, name, k_axis), bits_dtype(format)
+    if format.integer:
+        return _integer_codes(array, format, name)
     raw_bytes = array.dtype.type is np.void and array.dtype.names is None
     own = is_own_dtype(array.dtype, format)
     if own or array.dtype == unsigned or (raw_bytes and array.itemsize == unsigned.itemsize):
@@ -80,6 +82,30 @@ def to_bits(value: Any, format: Format, name: str, k_axis: int = -1) -> Bits:
             f"To round, pass mmaspec.round_to({argument}, '{format}'), or --round to a command"
         )
     return bits
+
+
+def _integer_codes(array: NDArray[Any], format: Format, name: str) -> Bits:
+    """Whatever an integer operand's dtype, it holds values."""
+    least, most, whole = -format.sign_bit, format.largest, array.dtype.kind in "iu"
+    values, exact = (array, True) if whole else _doubles(array, name)
+    if values.size and not (whole and least <= int(values.min()) <= int(values.max()) <= most):
+        wrong = ~(exact & (values >= least) & (values <= most) & (values == np.rint(values)))
+        if wrong.any():
+            index = _first(wrong)
+            raise InputError(
+                f"{_element(name, index)} = {array[index]} is not {format}, whose values are the "
+                f"integers from {least} to {most}"
+            )
+    codes = values.astype(dtype_of(format), copy=False).view(bits_dtype(format))
+    return codes if format.width == format.storage_bits else np.asarray(codes & 2**format.width - 1)
+
+
+def _doubles(array: NDArray[Any], name: str) -> tuple[NDArray[np.float64], Any]:
+    """Real numbers of any dtype as float64, and where that holds them exactly."""
+    if _holds_integers(array) and array.dtype != object:
+        return array.astype(np.float64), True
+    source, patterns, exact = _float_patterns(array, F64, name)
+    return to_values(patterns, source), exact
 
 
 def _checked_patterns(bits: Bits, format: Format, name: str) -> Bits:
@@ -130,8 +156,11 @@ def _element(name: str, index: tuple[int, ...]) -> str:
 
 
 def from_bits(bits: Bits, format: Format) -> NDArray[Any]:
-    """Bit patterns as an array of the format's floating-point dtype."""
+    """Bit patterns as an array of the format's dtype."""
     dtype = dtype_of(format)
+    if format.integer:
+        spare = format.storage_bits - format.width
+        return np.asarray((bits.view(dtype) << spare) >> spare) if spare else bits.view(dtype)
     if not has_own_dtype(format):
         bits = recode(bits, format, format_named(dtype.name))[0]
     return bits.view(dtype)
@@ -139,6 +168,8 @@ def from_bits(bits: Bits, format: Format) -> NDArray[Any]:
 
 def to_values(bits: Any, format: Format) -> NDArray[np.float64]:
     """The values of bit patterns, exactly, as float64."""
+    if format.integer:
+        return from_bits(np.asarray(bits, bits_dtype(format)), format).astype(np.float64)
     return recode(np.asarray(bits, bits_dtype(format)), format, F64)[0].view(np.float64)
 
 
@@ -147,8 +178,13 @@ def round_to(values: Any, format: str | Format, *, saturate: bool = False) -> An
 
     Integers are taken as values. A magnitude beyond the format's range becomes infinite, or NaN
     where it has no infinity. With `saturate`, or where it has neither, it becomes the largest.
+    Beyond an integer format's range it is an error, unless `saturate` is given.
     """
     target, array = format_named(format), as_array(values, "values")
+    if target.integer:
+        whole = np.rint(_doubles(array, "values")[0])
+        whole = np.clip(whole, -target.sign_bit, target.largest) if saturate else whole
+        return like_inputs(from_bits(to_bits(whole, target, "values"), target), values)
     if _holds_integers(array):
         array = array.astype(object if array.dtype == object or _has_huge(array) else np.float64)
     source, patterns, _ = _float_patterns(array, target, "values")

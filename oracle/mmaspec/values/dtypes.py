@@ -14,6 +14,7 @@ _DTYPES = (
 )
 _FORMATS = {name: format_named(name) for name in _DTYPES.split()}
 _FORMATS["float8_e3m4"] = format_named("e3m4")
+_INTEGER_OPERANDS = ("int8", "uint8", "int4", "uint4", "b1")
 _NAMES = {format: name for name, format in _FORMATS.items()}
 _NAMES |= {TF32: _NAMES[F32], UE4M3: _NAMES[E4M3]}
 
@@ -37,7 +38,12 @@ def is_own_dtype(dtype: np.dtype[Any], format: Format) -> bool:
 
 @cache
 def dtype_of(format: Format) -> np.dtype[Any]:
-    """A format's own dtype; for a custom format that has none, float32 or float64."""
+    """A format's own dtype; for a custom format that has none, float32 or float64.
+
+    An integer's is NumPy's smallest that holds it.
+    """
+    if format.integer:
+        return np.dtype(f"{'i' if format.signed else 'u'}{format.storage_bits // 8}")
     fits_f32 = format.exponent_bits <= 8 and format.fraction_bits <= 23
     return dtype_named(_NAMES.get(format, "float32" if fits_f32 else "float64"))
 
@@ -45,3 +51,9 @@ def dtype_of(format: Format) -> np.dtype[Any]:
 def format_of(dtype: np.dtype[Any]) -> Format | None:
     """The format of a floating-point dtype."""
     return _FORMATS.get(dtype.type.__name__) if dtype.isnative else None
+
+
+def type_of(dtype: np.dtype[Any]) -> Format | None:
+    """The operand type that an array's dtype names, where no type is given."""
+    name = "b1" if dtype == np.bool_ else dtype.type.__name__
+    return format_named(name) if name in _INTEGER_OPERANDS else format_of(dtype)

@@ -66,7 +66,7 @@ def exact_terms(rule: Arithmetic, x: Operands) -> list[Value]:
         if format := rule.scale_format:
             block = index // rule.scale_block
             factors += [value_of(x.scale_a[block], format), value_of(x.scale_b[block], format)]
-        terms.append(product(*factors))
+        terms.append(product(*factors) if rule.multiplies else Fraction(a != b))
     return terms
 
 

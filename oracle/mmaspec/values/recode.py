@@ -45,6 +45,9 @@ def recode(
 
 def nearest_codes(doubles: Any, format: Format) -> Bits:
     """The codes nearest to float64 values. Beyond the format's range comes its largest number."""
+    if format.integer:
+        whole = np.clip(np.rint(np.nan_to_num(doubles)), -format.sign_bit, format.largest)
+        return np.asarray(whole.astype(np.int64) & (1 << format.width) - 1, bits_dtype(format))
     return recode(np.asarray(doubles).view(np.uint64), F64, format, saturate=True)[0]
 
 

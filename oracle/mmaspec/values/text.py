@@ -55,6 +55,8 @@ def parse_number(text: str, format: Format, *, round: bool = False) -> int:
     word = _tidy(text)
     if pattern := _PATTERN.fullmatch(word):
         return _bit_pattern(pattern, format)
+    if format.integer and (_SPECIAL.fullmatch(word) or _finite(word)):
+        return _integer(text.strip(), _finite(word), format, round)
     if special := _SPECIAL.fullmatch(word):
         negative, infinite = special[1] == "-", bool(special[2])
         code = _overflow(format) if infinite else format.quiet_nan
@@ -81,6 +83,18 @@ def parse_number(text: str, format: Format, *, round: bool = False) -> int:
             f"To round it to {show_without_payload(bits, format)}, pass --round"
         )
     return bits
+
+
+def _integer(text: str, written: _Written | None, format: Format, rounds: bool) -> int:
+    least, most = -format.sign_bit, format.largest
+    if written:
+        value = Fraction(written.numerator, written.denominator) * (-1 if written.negative else 1)
+        if (rounds or value.denominator == 1) and least <= round(value) <= most:
+            return round(value) % (1 << format.width)
+    raise InputError(
+        f"{quoted(text)[1:-1]} is not {format}, "
+        f"whose values are the integers from {least} to {most}"
+    )
 
 
 def is_number(text: str) -> bool:

@@ -1,0 +1,74 @@
+"""Rule 9, of RDNA3: pairs of products, added in ones' complement."""
+
+from dataclasses import dataclass, replace
+
+from mmaspec.arithmetic.fixed_point import Fixed, add, truncate
+from mmaspec.arithmetic.integers import maximum, minimum, select
+from mmaspec.arithmetic.numbers import largest_exponent
+from mmaspec.arithmetic.pairwise_sum import flush_result
+from mmaspec.arithmetic.parameters import Role, parameter
+from mmaspec.arithmetic.rdna import RdnaSum
+from mmaspec.arithmetic.rounding import Rounding, make_zero_positive, round_to_format
+from mmaspec.arithmetic.rule import Operands
+from mmaspec.arithmetic.stages import intercept, stage
+from mmaspec.formats import F32, Format
+
+NEAREST = Rounding.NEAREST_EVEN
+
+
+def is_flushed(format: Format) -> bool:
+    """Subnormals are flushed in formats with f32's range, and kept in f16."""
+    return format.exponent_bits >= F32.exponent_bits
+
+
+def _flush(bits: int, format: Format) -> int:
+    return flush_result(bits, format) if is_flushed(format) else bits
+
+
+@stage
+def complement(term: Fixed, negative: bool, c_negative: bool) -> Fixed:
+    """A term whose sign bit is not c's is one unit too large in magnitude, even if it is zero."""
+    unit = select(negative ^ c_negative, select(negative, -1, 1), 0)
+    return replace(term, count=term.count + unit)
+
+
+@stage
+def round_and_flush(value: Fixed, format: Format) -> int:
+    """Round to nearest even as if exponents had no lower limit. Below the normals comes +0."""
+    # One more binade at the bottom is as good as any number: what lies there is flushed.
+    bits, binade = format.fraction_bits, 1 << format.fraction_bits
+    wider = Format(f"wider {format}", format.exponent_bits + 1, bits, format.bias + 1)
+    with intercept(None):
+        rounded = round_to_format(value, wider, NEAREST, bits) & wider.all_ones
+    code = minimum(maximum(rounded - binade, 0), format.infinity)
+    return select(code < binade, 0, select(value.count < 0, format.sign_bit | code, code))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComplementSum(RdnaSum):
+    """Truncate the terms, negate in ones' complement those that oppose c, add, and round."""
+
+    number = 9
+    name = "complement-sum"
+
+    block_size: int = parameter(Role.SIZE, "L", "blocks of {}, added in ones' complement", 2)
+
+    def block(self, operands: Operands) -> int:
+        a = [_flush(bits, self.a_format) for bits in operands.a]
+        b = [_flush(bits, self.b_format) for bits in operands.b]
+        *products, c = terms = self.terms(Operands(a, b, _flush(operands.c, self.c_format)))
+        exponent = self.grid_exponent(largest_exponent(products, self.no_product), c.exponent)
+        aligned = [
+            complement(truncate(product, exponent, self.grid_bits), product.negative, c.negative)
+            for product in products
+        ]
+        total = add([*aligned, truncate(c, exponent, self.grid_bits)])
+        return self.finish(operands, terms, self.round(total))
+
+    def round(self, total: Fixed) -> int:
+        """To nearest even. Every zero is +0."""
+        format = self.rounded_format
+        if is_flushed(format):
+            return round_and_flush(total, format)
+        rounded = round_to_format(total, format, NEAREST, format.fraction_bits)
+        return make_zero_positive(rounded, format)
