@@ -11,6 +11,7 @@ from mmaspec.arithmetic.pairwise_sum import flush_result
 from mmaspec.arithmetic.rounding import make_zero_positive, rounds_away
 from mmaspec.fast.vector.alignment import Alignment
 from mmaspec.fast.vector.plans import Plan
+from mmaspec.workloads import recurrence
 from mmaspec.workloads.recurrence import Recurrence
 from mmaspec_proofs.instances import instances
 from mmaspec_proofs.lemmas import Prover, Unproved
@@ -84,6 +85,16 @@ FAULTS = {
     ("special-values", "propagation"): (VOLTA, multiply, "| (x.zero & y.infinite)", ""),
     ("equivalence", "same-bits"): (TURING, Arithmetic.dot, "rule = self", "rule, c = self, c & -2"),
 }
+
+
+def test_the_product_bound_counts_a_loss_that_is_too_small_for_float64(monkeypatch):
+    unit = mmaspec.custom_unit(a_format="f64", block_size=2, fraction_bits=1100)
+    induction = THEOREMS["product-bound"].claims[0]
+    arguments = induction.lemma, unit.arithmetic, *induction.inputs(unit.arithmetic)
+    Prover().prove(*arguments)
+    monkeypatch.setattr(recurrence, "_unit_lost", lambda rule: 3 * 2.0**-1100)
+    with pytest.raises(Unproved, match="does not follow"):
+        Prover().prove(*arguments)
 
 
 @pytest.fixture(scope="module")

@@ -70,7 +70,7 @@ def product_bound(op: Instruction, a: Operand, b: Operand, c: Values, order: Ord
     The order must start from c, and add its slices in ascending order, in the type of their totals.
     """
     rule = op.arithmetic
-    if not has_bound(rule):
+    if not has_bound(rule) or _is_misread(a) or _is_misread(b):
         return np.full((len(a.bits), len(b.bits)), np.inf)
     formats = rule.half if isinstance(rule, WidenedHalves) else rule
     (a_values, a_exponents), (b_values, b_exponents) = (
@@ -81,6 +81,12 @@ def product_bound(op: Instruction, a: Operand, b: Operand, c: Values, order: Ord
     with np.errstate(all="ignore"):
         error = _Bounder(terms, c).product(op, order).error
     return np.where(np.isnan(error), np.inf, error)
+
+
+def _is_misread(operand: Operand) -> bool:
+    """Whether it has a subnormal float64, and the host is set to read those as zero."""
+    values = operand.elements()
+    return bool(((values == 0) & (values.view(np.uint64) << 1 != 0)).any())
 
 
 def _padded(operand: Operand, format: Format, op: Instruction) -> tuple[Values, NDArray[np.int16]]:

@@ -71,6 +71,12 @@ def _rounded_up(constant: Fraction) -> float:
 
 
 @cache
+def _unit_lost(rule: AlignedSum | FlooredSum) -> float:
+    """What aligning loses, as a share of the power of two that it aligns to."""
+    return _rounded_up(Fraction(rule.error_bound()[0], 1 << rule.fraction_bits))
+
+
+@cache
 def _constants(rule: AlignedSum | FlooredSum) -> tuple[float, float]:
     """What the last rounding loses of the result's binade, and how much it can enlarge a sum."""
     share = _share_lost(rule)
@@ -163,8 +169,7 @@ class Recurrence(ABC):
         least = _least_exponent(rule)
         least = max(least, rule.exponent_floor) if isinstance(rule, AlignedSum) else least
         top = self.maximum(products.largest_power(), self._leading(self._size(c), least))
-        lost = top * (rule.error_bound()[0] * 2.0**-rule.fraction_bits)
-        total = Sum(c.exact + products.total(), c.error + lost)
+        total = Sum(c.exact + products.total(), c.error + top * _unit_lost(rule))
 
         # The theorem counts ulps of d, and d itself may exceed the sum by those ulps.
         share, growth = _constants(rule)

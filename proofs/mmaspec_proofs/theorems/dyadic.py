@@ -1,6 +1,7 @@
 """Exact binary fractions for linear statements. Part of the theorems' definitions."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from mmaspec.arithmetic.integers import maximum
@@ -25,7 +26,8 @@ class Dyadic:
     def __sub__(self, other: "Dyadic") -> "Dyadic":
         return self + other * -1
 
-    def __mul__(self, constant: float) -> "Dyadic":
+    def __mul__(self, constant: float | Fraction) -> "Dyadic":
+        """The constant's denominator is a power of two."""
         numerator, denominator = constant.as_integer_ratio()
         return Dyadic(self.count * numerator, self.exponent + 1 - denominator.bit_length())
 

@@ -6,6 +6,7 @@ assumed, as the block theorems state it: every such assumption is a call of `ass
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial, reduce
 from itertools import count, repeat
 from typing import Any
@@ -25,6 +26,7 @@ from mmaspec.arithmetic.integers import all_
 from mmaspec.backends.smtlib import Theory
 from mmaspec.backends.symbolic import variable
 from mmaspec.formats import F16, F32, Format
+from mmaspec.values.exact import fixed_value
 from mmaspec.workloads.recurrence import NEAREST, Recurrence, Sum
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem
@@ -158,9 +160,8 @@ def _aligned(u: _Unknowns, rule: AlignedSum | FlooredSum, c: Dyadic, products: _
     top = top.larger(u.power(rule.exponent_floor)) if isinstance(rule, AlignedSum) else top
     d, (units, ulps) = u.fresh(), rule.error_bound()
     ulp = u.power_of(d, rule.d_format.min_exponent) * 2.0**-rule.d_format.fraction_bits
-    last_rounding = ulp * ulps.count * 2.0 ** (ulps.exponent - ulps.fraction_bits)
-    aligning = top * units * 2.0**-rule.fraction_bits
-    u.assume(d.is_within(aligning + last_rounding, c + products.exact))
+    aligning = top * Fraction(units, 1 << rule.fraction_bits)
+    u.assume(d.is_within(aligning + ulp * fixed_value(ulps), c + products.exact))
     return d
 
 
@@ -283,10 +284,10 @@ PRODUCT_BOUND = Theorem(
             "is finite. The formula runs the recurrence's own source, in exact arithmetic, on all "
             "multiples of 2^-2200 up to 2^2200. It does not run the oracle. It assumes of a block "
             "what error-bound, correctly-rounded and ieee-operations state, restated as "
-            "inequalities, with the order of operations in rules 6 and 8; and that 2^exponent "
-            "exceeds a magnitude only if that is subnormal. Not machine-checked: that restatement, "
-            "the loop along K, the sums and exponents that NumPy takes from the data, and the "
-            "margins for its float64 arithmetic.",
+            "inequalities, with the order of operations in rules 6 and 8; that rule 8 widens "
+            "exactly, and narrows to nearest; and that 2^exponent exceeds a magnitude only if that "
+            "is subnormal. Not machine-checked: that restatement, the loop along K, the sums and "
+            "exponents that NumPy takes from the data, and the margins for its float64 arithmetic.",
         ),
         _claim(
             _one_addition,

@@ -96,6 +96,15 @@ def test_the_sums_outside_the_unit_with_flush_to_zero(options):
         assert_same_bits(mmaspec.gemm(A, B, C, arch=op, **options), expected)
 
 
+def test_a_subnormal_that_the_host_reads_as_zero_leaves_no_bound():
+    A, B = np.array([[3e-310, 7e-310]]), np.array([[1.1e300], [1.3e300]])
+    (usual,) = mmaspec.accuracy(A, B, arch="A100", type="f64").rows
+    with flushing():
+        (row,) = mmaspec.accuracy(A, B, arch="A100", type="f64").rows
+    assert 0 < row.accumulation.worst == usual.accumulation.worst <= usual.bound
+    assert row.bound is None
+
+
 @pytest.mark.parametrize("direction", DIRECTIONS)
 @pytest.mark.parametrize(("arch", "type"), UNITS)
 def test_other_rounding_directions(arch, type, direction):

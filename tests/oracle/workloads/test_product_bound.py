@@ -111,6 +111,16 @@ def test_the_bound_is_nearly_reached(arch, type, large, small):
     assert 0.7 * bound < error <= bound
 
 
+def test_a_unit_whose_constants_are_beyond_float64_has_a_bound():
+    bits = {"fraction_bits": 1100, "sum_bits": 3, "normalised_bits": 1100}
+    op = mmaspec.custom_unit("floored-sum", a_format="f16", block_size=1, **bits)
+    a, b = (round_operand(np.array([[x]]), op.a_format, op) for x in (2 - 2**-10, 1.0))
+    d = op.reference([0x3FFF], [0x3C00], 0)
+    assert d == 0x3FF00000  # 1.875: the product is cut to 3 fraction bits
+    (bound,) = product_bound(op, a, b, np.zeros((1, 1)), read_order(op, 1))[0]
+    assert 2 - 2**-10 - 1.875 < bound < 0.126
+
+
 @pytest.mark.parametrize("spread", [0, 30, 1000])
 def test_the_exact_product_is_exact(spread):
     rng = np.random.default_rng(spread)
