@@ -84,7 +84,9 @@ DEFINITION = Theorem(
             block_is_defined,
             lambda rule: rule.block_size,
             "For all operands, the oracle returns the bits that the formulas on the rule's page "
-            "define, the sign of a zero and the bits of a NaN included.",
+            "define, the sign of a zero and the bits of a NaN included. The formulas are restated "
+            "in code that calls none of the oracle's stages, but reads the same formats and "
+            "parameters. No machine checks that this code says what the page says.",
         ),
         _claim(
             "instruction",
@@ -97,12 +99,12 @@ DEFINITION = Theorem(
         ),
         Claim(
             name="chain",
-            scope="chains of up to 8 instructions",
+            scope="up to 8 instructions, the last of 1 or k products",
             statement="For all operands, and whatever each instruction returns, a dot product is "
             "padded with +0 and with scales of 1, and its instructions run in ascending order, "
             "each result the next one's c, and the last the chain's. This is for each k of "
             "the claim about instructions, with no product, and with 1 to 8 instructions of which "
-            "the last has 1 or k products.",
+            "the last has 1 or k products. It says nothing of other lengths, nor of gemm's orders.",
             lemma=chain_is_a_fold,
             inputs=any_chain,
             candidates=random_chains,
