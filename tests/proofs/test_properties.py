@@ -11,8 +11,8 @@ import pytest
 
 import mmaspec
 from mmaspec.backends.symbolic import any_operands
-from mmaspec.formats import E4M3FNUZ, F16, F32
-from mmaspec_proofs import Float, all_, check_property, not_
+from mmaspec.formats import E4M3FNUZ, F16, F32, TF32, UE4M3, UE8M0
+from mmaspec_proofs import Float, all_, check_property, not_, select
 from mmaspec_proofs.lemmas import Prover
 from mmaspec_proofs.properties.hints import prove_by_lemmas
 from mmaspec_proofs.properties.stating import Property
@@ -161,6 +161,11 @@ def test_a_false_variant_is_refuted_and_no_lemma_proves_it(name, by_lemmas):
     assert check_property(op, claim, given=given, other=UPWARDS, timeout=20).verdict == "refuted"
 
 
+def test_a_lemma_that_is_false_of_the_unit_does_not_spoil_the_others(by_lemmas):
+    """The second block is padding, so its products have a sign; but this unit truncates c."""
+    assert by_lemmas(COARSE, lambda dot, a, b, c: is_odd(dot, a[:2], b[:2], c), None)
+
+
 def test_lemmas_order_the_results_of_two_cs(by_lemmas):
     op = mmaspec.custom_unit(a_format="e2m1", d_format="e4m2", block_size=2, fraction_bits=3)
 
@@ -222,6 +227,52 @@ def test_floats_and_other_formats_are_compared_by_value():
     assert Float(0, E4M3FNUZ) >= -0.0 and Float(0x7F, E4M3FNUZ) < math.inf
 
 
+@pytest.mark.parametrize(
+    ("format", "ignored", "codes"),
+    [
+        (UE4M3, 0x80, {0: 0.0, 0x38: 1.0, 0x7E: 448.0}),
+        (TF32, 0x1FFF, {0xBF800000: -1.0, 0x3F800000: 1.0, 0x7F800000: math.inf}),
+    ],
+)
+def test_bits_that_a_format_ignores_change_no_value(format, ignored, codes):
+    for (x, left), (y, right) in product(codes.items(), repeat=2):
+        x, y = Float(x | ignored, format), Float(y, format)
+        assert x.same_value(y) == y.same_value(x) == (x == right) == (left == right)
+        assert (x <= y) == (x <= right) == (y >= x) == (left <= right)
+
+
+def test_a_scale_is_a_number_like_any_other():
+    nvfp4, mxfp8 = (mmaspec.default_instruction("B200", type) for type in ("nvfp4", "mxfp8"))
+    small = check_property(
+        nvfp4, lambda scale_a: scale_a[0].bits < 0x80, given=lambda scale_a: scale_a[0] <= 1.0
+    )
+    assert small.verdict == "refuted"
+    negative = check_property(mxfp8, lambda scale_a: scale_a[0].is_nan | (-scale_a[0] < 0.0))
+    assert negative.verdict == "proved"
+    assert abs(Float(0x80, UE8M0)) == 2.0
+    with pytest.warns(UserWarning, match="0 is the ue8m0 bit pattern of 5.87"):
+        assert not Float(0, UE8M0) > 0
+
+
+def test_select_chooses_between_values():
+    for x, y, condition in product(HALVES, HALVES[3:], (False, True)):
+        ours, expected = as_float(x), float(x if condition else y)
+        for other in (as_float(y), float(y), as_float(np.float32(y)), 0 - -as_float(y)):
+            assert select(condition, ours, other).same_value(expected)
+            assert select(not condition, other, ours).same_value(expected)
+
+    def relu(dot, a, b, c):
+        return dot([select(a[0] > 0.0, a[0], 0.0)], [1.0], 0.0) >= 0.0
+
+    assert check_property(VOLTA, relu, products=1).verdict == "proved"
+    signed = check_property(VOLTA, lambda c: (select(c < 0.0, -1.0, 1.0) * c).same_value(abs(c)))
+    assert signed.verdict == "proved"
+    with pytest.warns(UserWarning, match="bit pattern"):
+        check_property(VOLTA, lambda c: c <= select(c.is_zero, 1000, 2000))
+    with pytest.warns(UserWarning, match="1 is the f32 bit pattern"):
+        check_property(VOLTA, lambda c: select(c.is_zero, 1, c).is_zero)
+
+
 def test_ulps_and_subnormals():
     for x in HALVES[:8]:
         assert as_float(x).ulp == float(np.spacing(abs(x)))
@@ -252,10 +303,17 @@ def test_an_int_in_an_ordering_is_a_bit_pattern_and_warns():
         (lambda x: True, {}, "arguments are among"),
         (lambda c: None, {}, "must return a condition"),
         (lambda c: c > Fraction(1, 3), {}, "or a float"),
-        (lambda c: c == -1, {}, "bit pattern"),
+        (lambda c: c == -1, {}, "not a bit pattern of f32: write -1.0"),
+        (lambda c: c.is_zero if not c else True, {}, "is not a condition"),
+        (lambda c: c.is_nan | c >= 0.0, {}, "parentheses"),
+        (lambda c: c >= 0.0 & c.is_finite, {}, "parentheses"),
+        (lambda c: c >= 0 & c.is_finite, {}, "parentheses"),
+        (lambda c: c + c >= 0 & c.is_finite, {}, "parentheses"),
+        (lambda c: c == 0 | c.is_nan, {}, "parentheses"),
+        (lambda c: c == 0x3F800000 | c.is_nan, {}, "parentheses"),
         (lambda dot: dot([0.1], [1.0], 0).is_nan, {}, "0.1 is not a value of f16"),
         (lambda dot, a, b, c: dot(a, b, c + c).is_nan, {}, "not an exact expression"),
-        (lambda dot, a, b: dot(a, b, a[0]).is_nan, {}, "not an f16 number"),
+        (lambda dot, a, b: dot(a, b, a[0]).is_nan, {}, "not a number in f16"),
         (lambda other: True, {}, "pass that unit"),
         (lambda c: c.is_nan, {"other": "H100"}, "expected an instruction"),
         (lambda dot, a, b, c: dot(a, b[:1], c).is_nan, {}, "equally long"),

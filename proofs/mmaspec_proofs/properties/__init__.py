@@ -14,11 +14,11 @@ from mmaspec_proofs.checking import Verdict
 from mmaspec_proofs.lemmas import Prover
 from mmaspec_proofs.properties.hints import prove_by_lemmas
 from mmaspec_proofs.properties.stating import Property
-from mmaspec_proofs.properties.values import BitPatternWarning, Float
+from mmaspec_proofs.properties.values import BitPatternWarning, Float, select
 from mmaspec_proofs.properties.witnesses import FEW, samples, samples_like, search, search_near
 from mmaspec_proofs.solver import DEFAULT_TIMEOUT, Status, check_timeout
 
-__all__ = ["Float", "Outcome", "check_property"]
+__all__ = ["Float", "Outcome", "check_property", "select"]
 
 _BRIEF = 1.0
 """Seconds for a query about a few products, before any lemma is tried."""
@@ -30,7 +30,8 @@ class Outcome:
 
     verdict: Verdict
     counterexample: Vector | None
-    """If refuted: the operands on which the property is false, with the unit's result."""
+    """If refuted: the operands on which the property is false. Its `d` is the unit's result for
+    those very operands, whatever the property passed to `dot`."""
     seconds: float
     note: str = ""
     """If unknown: why, and what to try."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations
@@ -63,7 +64,8 @@ def _by_relations(proof: Proof, claim: Property, x: Operands) -> None:
     if not (any(related) or signed):
         raise _NoLemma
     for step, sign in signed:
-        proof.use(signs.moves_with_its_products, step.rule, step.x, sign)
+        with suppress(Unproved):  # It is false of some units, and the claim may not need it.
+            proof.use(signs.moves_with_its_products, step.rule, step.x, sign)
     proof.hide([step.result for step in steps])
 
 

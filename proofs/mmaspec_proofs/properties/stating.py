@@ -12,7 +12,7 @@ from mmaspec.backends.symbolic import Symbol, is_condition
 from mmaspec.formats import Format
 from mmaspec_proofs.formulas import Blank
 from mmaspec_proofs.lemmas import Implication
-from mmaspec_proofs.properties.values import Float, bits_of
+from mmaspec_proofs.properties.values import PARENTHESES, Float, bits_of
 
 Run = tuple[Instruction, Operands]
 
@@ -62,7 +62,12 @@ class Property:
             raise InputError(
                 f"a property's arguments are among {', '.join(available)}, not {unknown[0]}"
             )
-        condition = function(**{name: available[name] for name in names})
+        try:
+            condition = function(**{name: available[name] for name in names})
+        except AttributeError as error:
+            if error.name == "low":  # A symbol's operator asked a value for its interval.
+                raise InputTypeError(PARENTHESES) from error
+            raise
         if isinstance(condition, Blank):  # The same function has been checked on symbols.
             return condition
         if not (isinstance(condition, int | Symbol) and is_condition(condition)):

@@ -8,11 +8,12 @@ from functools import lru_cache
 from typing import Any
 
 from mmaspec import InputError, InputTypeError
+from mmaspec.arithmetic import integers
 from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.fixed_point import Fixed, add, spread
-from mmaspec.arithmetic.integers import low_bits, maximum, not_, select
+from mmaspec.arithmetic.integers import low_bits, maximum, not_
 from mmaspec.arithmetic.numbers import Number, decode, find_special, multiply
-from mmaspec.backends.symbolic import Symbol
+from mmaspec.backends.symbolic import Symbol, is_condition
 from mmaspec.formats import Format
 from mmaspec.values.exact import value_of
 from mmaspec_proofs.formulas import Blank
@@ -20,9 +21,14 @@ from mmaspec_proofs.theorems.candidates import code
 from mmaspec_proofs.theorems.definitions import finite, rank
 from mmaspec_proofs.theorems.sign_symmetry import opposite
 
+PARENTHESES = (
+    "a value and a condition are mixed: & and | bind more tightly than a comparison, so put each "
+    "comparison in parentheses, as in x.is_nan | (x >= 0.0)"
+)
+
 
 class BitPatternWarning(UserWarning):
-    """An int was ordered against an operand, so it was read as a bit pattern."""
+    """An int that looks like a number was read as a bit pattern."""
 
 
 class _Value(ABC):
@@ -58,6 +64,9 @@ class _Value(ABC):
         x = self._number()
         return finite(x) & (low_bits(x.significand, maximum(x.fraction_bits - x.exponent, 0)) == 0)
 
+    def __bool__(self) -> bool:
+        raise InputTypeError("a value is not a condition: compare it, or write x.is_zero")
+
     def __add__(self, other: "_Value | float") -> "Exact":
         x, y = _exact(self), _exact(other)
         return Exact(x.added + y.added, x.subtracted + y.subtracted)
@@ -75,10 +84,14 @@ class _Value(ABC):
 
     def _excess(self, other: Any) -> tuple[Any, Any]:
         """Whether both are numbers, and an integer with the sign of their difference."""
+        _refuse_a_condition(other)
         left, right = (find_special(_exact(x)._signed()) for x in (self, other))
-        ends = [select(x.infinite, select(x.negative, -1, 1), 0) for x in (left, right)]
+        ends = [
+            integers.select(x.infinite, integers.select(x.negative, -1, 1), 0)
+            for x in (left, right)
+        ]
         difference = (self - other)._total().count
-        excess = select(left.infinite | right.infinite, ends[0] - ends[1], difference)
+        excess = integers.select(left.infinite | right.infinite, ends[0] - ends[1], difference)
         return not_(left.nan | right.nan), excess
 
     def same_value(self, other: "_Value | float") -> Any:
@@ -130,7 +143,7 @@ class Exact(_Value):
             return terms[0]
         exact, special = self._total(), find_special(terms)
         return Number(
-            negative=select(special.infinite, special.negative, exact.count < 0),
+            negative=integers.select(special.infinite, special.negative, exact.count < 0),
             significand=abs(exact.count),
             exponent=0,
             zero=(exact.count == 0) & finite(*terms),
@@ -185,33 +198,33 @@ class Float(_Value):
     def same_value(self, other: "_Value | float") -> Any:
         """Whether the two are equal as numbers, or both NaN."""
         if _is_code(other, self.format):
-            return same_value(self.bits, bits_of(other, self.format), self.format)
+            ours, theirs = (_as_read(x, self.format) for x in (self, other))
+            return same_value(ours, theirs, self.format)
         return super().same_value(other)
 
-    def __neg__(self) -> "Float":
+    def __neg__(self) -> "Float | Exact":
+        if not self.format.signed:
+            return -_exact(self)
         return Float(opposite(self.bits, self.format), self.format)
 
     def __abs__(self) -> "Float":
-        bits = select(self.is_negative, (-self).bits, self.bits)
+        bits = integers.select(self.is_negative, opposite(self.bits, self.format), self.bits)
         return _Magnitude(bits, self.format, self._number())
 
     def __eq__(self, other: Any) -> Any:
+        _refuse_a_condition(other)
         if _is_code(other, self.format):
             return self.bits == bits_of(other, self.format)
         return super().__eq__(other)
 
     def _excess(self, other: Any) -> tuple[Any, Any]:
         format = self.format
-        held = isinstance(other, float) and _code_of(other, format) is not None
-        if not (held or _is_code(other, format)):
+        if not _fits(other, format):
             return super()._excess(other)
+        _refuse_a_condition(other)
         right = Float(bits_of(other, format), format)
-        if isinstance(other, int) and other:
-            meaning = f"the {format} bit pattern of {float(value_of(other, format)):g}"
-            advice = f"write {other}.0 for the number, or Float({other:#x}, x.format) for the bits"
-            warnings.warn(f"{other} is {meaning}: {advice}", BitPatternWarning, stacklevel=3)
-        padding = format.padding_bits
-        ranks = [rank(x.bits >> padding << padding, format) for x in (self, right)]
+        _warn_of_bits(other, format, stacklevel=4)
+        ranks = [rank(_as_read(x, format), format) for x in (self, right)]
         return not_(self.is_nan | right.is_nan), ranks[0] - ranks[1]
 
 
@@ -223,6 +236,62 @@ class _Magnitude(Float):
 
     def _number(self) -> Number:
         return replace(self.signed, negative=False)
+
+
+def select(condition: Any, if_true: Any, if_false: Any) -> Any:
+    """`if_true` where the condition holds, else `if_false`. They are conditions, ints or values.
+
+    Of values it gives a `Float` if one is a `Float` whose format holds the other.
+    """
+    both = if_true, if_false
+    if not any(isinstance(x, _Value | float) for x in both):
+        return integers.select(condition, *both)
+    for format in (x.format for x in both if isinstance(x, Float)):
+        if _fits(if_true, format) and _fits(if_false, format):
+            bits = integers.select(condition, bits_of(if_true, format), bits_of(if_false, format))
+            for x in both:
+                _warn_of_bits(x, format, stacklevel=3)
+            return Float(bits, format)
+    return Exact((_where(condition, if_true), _where(not_(condition), if_false)))
+
+
+def _where(condition: Any, value: Any) -> Number:
+    """The value where the condition holds, and 0 elsewhere."""
+    x = _exact(value)._number()
+    return replace(
+        x,
+        significand=integers.select(condition, x.significand, 0),
+        zero=x.zero | not_(condition),
+        infinite=x.infinite & condition,
+        nan=x.nan & condition,
+    )
+
+
+def _refuse_a_condition(value: Any) -> None:
+    """Python reads `x == 0 | x.is_nan` as `x == (0 | x.is_nan)`."""
+    parts = [value]
+    if isinstance(value, Symbol) and value.operator in ("or", "xor"):
+        parts += value.arguments
+    if any(isinstance(x, bool) or (isinstance(x, Symbol) and is_condition(x)) for x in parts):
+        raise InputTypeError(PARENTHESES)
+
+
+def _warn_of_bits(value: Any, format: Format, stacklevel: int) -> None:
+    if isinstance(value, int) and (value or value_of(0, format)):
+        meaning = f"{value} is the {format} bit pattern of {float(value_of(value, format)):g}"
+        advice = f"write {value}.0 for the number, or Float({value:#x}, x.format) for the bits"
+    elif isinstance(value, Symbol):
+        meaning = f"an integer expression is read as a bit pattern of {format}"
+        advice = "use floats for numbers, or Float(bits, x.format) for the bits"
+    else:
+        return
+    warnings.warn(f"{meaning}: {advice}", BitPatternWarning, stacklevel=stacklevel)
+
+
+def _as_read(value: Any, format: Format) -> Any:
+    """Its bits, less those that decoding ignores: tf32's lowest 13, and ue4m3's highest."""
+    bits, read = bits_of(value, format), format.sign_bit | format.all_ones
+    return bits if read.bit_count() == format.width else bits & read
 
 
 def _exact(value: Any) -> Exact:
@@ -240,6 +309,13 @@ def _is_code(value: Any, format: Format) -> bool:
     if isinstance(value, Float):
         return value.format == format
     return isinstance(value, int | Symbol | Blank)
+
+
+def _fits(value: Any, format: Format) -> bool:
+    """Whether it stands for a code of the format."""
+    if isinstance(value, float):
+        return _code_of(value, format) is not None
+    return _is_code(value, format)
 
 
 def _code_of(value: float, format: Format) -> int | None:
@@ -269,10 +345,10 @@ def bits_of(value: Any, format: Format) -> Any:
         return bits
     if not _is_code(value, format):
         found = "an exact expression" if isinstance(value, Exact) else repr(value)
-        found = f"an {value.format} number" if isinstance(value, Float) else found
+        found = f"a number in {value.format}" if isinstance(value, Float) else found
         raise InputTypeError(
-            f"expected an {format} operand, a float, or a bit pattern as an int, not {found}"
+            f"expected a number in {format}, a float, or a bit pattern as an int, not {found}"
         )
     if isinstance(value, int) and not 0 <= value < 1 << format.width:
-        raise InputError(f"{value:#x} is not a {format} bit pattern")
+        raise InputError(f"{value} is not a bit pattern of {format}: write {value}.0 for a number")
     return value.bits if isinstance(value, Float) else value
