@@ -1,6 +1,7 @@
 """The entry point: it finds the subcommand, and turns errors into exit codes."""
 
 import importlib
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -47,6 +48,19 @@ def build_app(loaded: Sequence[str] = tuple(SUMMARIES)) -> typer.Typer:
     return app
 
 
+class _Assumptions(logging.Handler):
+    """Says once, of each assumption that a chosen instruction rests on, that it is one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (text := record.getMessage()) not in self._said:
+            self._said.add(text)
+            print(f"assumed: {text}. mmaspec check settles that on a GPU.", file=sys.stderr)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command. It always ends by raising SystemExit."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)
@@ -54,6 +68,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
+    assumptions = logging.getLogger("mmaspec.assumed")
+    assumptions.handlers, assumptions.propagate = [_Assumptions()], False
+    assumptions.setLevel(logging.INFO)
     try:
         build_app(subcommand)(arguments, prog_name="mmaspec")
     except KeyboardInterrupt:

@@ -22,14 +22,18 @@ OperandType = Annotated[
     typer.Option(
         "--type",
         metavar="TYPE",
-        help="The type of A and B (f16, e4m3, nvfp4), or a pair such as e4m3,e5m2.",
+        help="The type of A and B (f16, e4m3, nvfp4, int8), or a pair such as e4m3,e5m2.",
     ),
 ]
 Accumulator = Annotated[
     str | None,
     typer.Option(
-        "--accumulator", metavar="TYPE", help="The type of C and D. Default: f32, or f64."
+        "--accumulator", metavar="TYPE", help="The type of C and D. Default: f32, f64 or s32."
     ),
+]
+Sparse = Annotated[
+    bool,
+    typer.Option("--sparse", help="Use a sparse instruction. A is given whole, with its zeros."),
 ]
 Round = Annotated[
     bool, typer.Option("--round", help="Round values that their format can't hold to nearest even.")

@@ -30,10 +30,11 @@ def choose(
     type: str | None,
     accumulator: str | None,
     like: Instruction | None = None,
+    sparse: bool = False,
 ) -> list[Instruction]:
     """An instruction for each unit, with a note wherever the default rule chose it."""
     units = _with_names(archs, names)
-    ops = choose_rivals(units, type, accumulator, like)
+    ops = choose_rivals(units, type, accumulator, like, sparse)
     for unit, op in zip(units, ops, strict=True):
         if not isinstance(unit, Instruction):
             note(f"{op.arch}: using {op.name}")

@@ -11,7 +11,7 @@ from mmaspec.arithmetic import Operands, Unspecified
 from mmaspec.explaining.comparison import Comparison, Result, choose_units, compare
 from mmaspec.files.reading import located
 from mmaspec.formats import F32, format_named
-from mmaspec.units.catalog import ArchLike, architecture_names, as_unit
+from mmaspec.units.catalog import ArchLike, as_unit, established_names
 from mmaspec.units.defaults import OperandTypes, operand_types, types_of
 from mmaspec.units.describe import unit_name
 from mmaspec.units.instruction import Instruction
@@ -39,6 +39,7 @@ def command(
     c: dot_input.C = None,
     type: options.OperandType = None,
     accumulator: options.Accumulator = None,
+    sparse: options.Sparse = False,
     arch: unit_input.Archs = None,
     instruction: options.InstructionName = None,
     scale_a: dot_input.ScaleA = None,
@@ -60,7 +61,7 @@ def command(
     types = _types(type, instruction, archs)
     if accumulator is not None:
         format_named(accumulator)  # A wrong name is an error, not something that units lack.
-    ops, lacking = choose_units(archs, instruction, types, accumulator)
+    ops, lacking = choose_units(archs, instruction, types, accumulator, sparse)
     named = [op for op in ops if types and (op.a_format, op.b_format) == (types.a, types.b)]
     source = (named or ops)[0]
     typed = dot_input.DotText(a, b, c, scale_a, scale_b, round)
@@ -69,7 +70,7 @@ def command(
 
     remarks = [f"Left out: {unit_name(op)}, as {why}." for op, why in comparison.left_out.items()]
     if lacking:
-        remarks.insert(0, _lacking(lacking, instruction, types, accumulator))
+        remarks.insert(0, _lacking(lacking, instruction, types, accumulator, sparse))
     if json:
         for number, group in enumerate(comparison.groups, 1):
             for result in group:
@@ -91,7 +92,7 @@ def _example(op: Instruction, round: bool) -> Operands:
 def _architectures(names: list[str]) -> list[ArchLike]:
     archs: list[ArchLike] = []
     for name in names:
-        archs += architecture_names() if name.lower() == "all" else [as_unit(name) or name]
+        archs += established_names() if name.lower() == "all" else [as_unit(name) or name]
     return archs
 
 
@@ -105,9 +106,13 @@ def _types(type: str | None, instruction: str | None, archs: list[ArchLike]) -> 
 
 
 def _lacking(
-    names: list[str], instruction: str | None, types: OperandTypes | None, accumulator: str | None
+    names: list[str],
+    instruction: str | None,
+    types: OperandTypes | None,
+    accumulator: str | None,
+    sparse: bool,
 ) -> str:
-    wanted = instruction or f"instruction for {types}"
+    wanted = instruction or f"{'sparse ' * sparse}instruction for {types}"
     into = f" that accumulates in {accumulator}" if accumulator else ""
     hint = (
         " NVIDIA's tensor cores take f32 only as --type tf32." if types and types.a == F32 else ""

@@ -31,6 +31,7 @@ def command(
     instruction: unit_input.InstructionNames = None,
     type: options.OperandType = None,
     accumulator: options.Accumulator = None,
+    sparse: options.Sparse = False,
     fewest: Annotated[
         bool, typer.Option("--fewest", help="Use the fewest non-zero products, and prove it.")
     ] = False,
@@ -71,7 +72,8 @@ def command(
     mmaspec distinguish H100 --instruction wgmma.m64n8k32.f32.e4m3.e4m3 \\
         --instruction mma.m16n8k32.f32.e4m3.e4m3.f32
     """
-    ops = unit_input.choose([*(units or ()), *(arch or ())], instruction or [], type, accumulator)
+    archs = [*(units or ()), *(arch or ())]
+    ops = unit_input.choose(archs, instruction or [], type, accumulator, sparse=sparse)
     least, greatest = _magnitude(min_magnitude), _magnitude(max_magnitude)
     with progress("searching and proving"):
         found = distinguish(

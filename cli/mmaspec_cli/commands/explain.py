@@ -33,6 +33,7 @@ def command(
     instruction: unit_input.InstructionNames = None,
     type: options.OperandType = None,
     accumulator: options.Accumulator = None,
+    sparse: options.Sparse = False,
     a: dot_input.A = None,
     b: dot_input.B = None,
     c: dot_input.C = None,
@@ -68,15 +69,15 @@ def command(
         raise InputError("--line picks a line of --file, which is missing")
     lines = _read_lines(file, line or [], one_input=bool(archs)) if file else []
     if lines and not archs:
-        if names or type or accumulator:
+        if names or type or accumulator or sparse:
             raise InputError("name an architecture for that type or instruction")
         traces = [explain(vector) for vector in lines]
     elif lines:
         source, lines = lines[0], []
-        ops = _choose(archs, names, type, accumulator, source.op)
+        ops = _choose(archs, names, type, accumulator, source.op, sparse)
         traces = [_explain_on(op, source) for op in ops]
     else:
-        ops = _choose(archs, names, type, accumulator, None)
+        ops = _choose(archs, names, type, accumulator, None, sparse)
         if not typed.given and all(op.a_format == F16 and op.c_format == F32 for op in ops):
             note("no --a and --b: showing an example")
             typed = dot_input.EXAMPLE
@@ -115,10 +116,11 @@ def _choose(
     type: str | None,
     accumulator: str | None,
     like: Instruction | None,
+    sparse: bool,
 ) -> list[Instruction]:
     if not archs:
         raise InputError(f"name one or two {_UNITS}, as in: mmaspec explain A100 H100")
-    ops = unit_input.choose(archs, names, type, accumulator, like)
+    ops = unit_input.choose(archs, names, type, accumulator, like, sparse)
     if len(ops) > 2:
         raise InputError("explain takes one unit or two; compare takes any number")
     return ops
@@ -136,9 +138,9 @@ def _explain_on(op: Instruction, vector: Vector) -> Explanation:
     for name in ("a", "b", "c", *(("scale_a", "scale_b") if vector.op.scale_format else ())):
         attribute = "scale_format" if name.startswith("scale") else f"{name}_format"
         source, bits = getattr(vector.op, attribute), getattr(vector, name)
-        same = source == getattr(op, attribute)
+        same = source == getattr(op, attribute) and not source.integer
         operands[name] = np.array(bits, bits_dtype(source)) if same else to_values(bits, source)
-    return explain(op, **operands)
+    return explain(op, **operands, selected=vector.selected if op.sparsity else None)
 
 
 def _print(traces: list[Explanation], json: bool) -> None:
@@ -158,7 +160,13 @@ def _print(traces: list[Explanation], json: bool) -> None:
 def _record(trace: Explanation) -> dict[str, Any]:
     """The vector's line, with the trace in further keys."""
     given = trace.operands
-    vector = Vector(trace.op, given.a, given.b, given.c, trace.d, given.scale_a, given.scale_b)
+    a, b = given.a, given.b
+    if (columns := trace.selected) is not None:
+        stored = (dict(zip(columns, row, strict=False)) for row in (a, b))
+        a, b = ([row.get(i, 0) for i in range(2 * len(columns))] for row in stored)
+    vector = Vector(
+        trace.op, a, b, given.c, trace.d, given.scale_a, given.scale_b, selected=columns
+    )
     return vector.to_record() | {
         "exact": _exactly(trace.exact),
         "error": _exactly(trace.error),
@@ -176,7 +184,7 @@ def _stage_record(stage: Stage) -> dict[str, Any]:
             "last_place": term.last_place,
         }
         for term in stage.terms
-        if term.before != 0
+        if term.before != 0 or term.error
     ]
     result = stage.format.hex(stage.result) if stage.format and stage.result is not None else None
     return {

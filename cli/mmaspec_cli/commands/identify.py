@@ -41,6 +41,12 @@ def command(
             help="The type of D. Default: any that can hold its data.",
         ),
     ] = None,
+    sparse: Annotated[
+        bool,
+        typer.Option(
+            "--sparse", help="Try only sparse instructions. Default: if no dense one fits."
+        ),
+    ] = False,
     unit: Annotated[
         list[Path] | None,
         typer.Option("--unit", metavar="FILE", help="A custom unit to try too. Repeat for more."),
@@ -80,7 +86,12 @@ def command(
     types = matrix_input.file_types(type, operands) if "scale_a" in operands else type
     with progress("Replaying") as report:
         found = identify(
-            **operands, type=types, accumulator=accumulator, units=units, progress=report
+            **operands,
+            type=types,
+            accumulator=accumulator,
+            sparse=sparse,
+            units=units,
+            progress=report,
         )
     if not isinstance(dump, Mapping) and found.results < len(dump):
         note(f"left out {len(dump) - found.results} vectors of other types")
@@ -137,6 +148,7 @@ def _stand_in(
     ops = [
         op for op in (*units, *representatives()) if types.fit(op) and op.c_format == op.d_format
     ]
+    ops = [op for op in ops if bool(op.sparsity) == ("selected" in record)] or ops
     if accumulator:
         ops = [op for op in ops if op.d_format == format_named(accumulator)]
     if not ops:

@@ -53,7 +53,7 @@ def command(
             print_json(_record(op))
         return
     for name in dict.fromkeys(op.arch for op in ops):
-        _print_architecture([op for op in ops if op.arch == name])
+        _print_architecture([op for op in ops if op.arch == name], brief=arch is None)
     print("Evidence")
     for level, meaning in MEANINGS.items():
         if any(op.evidence.level is level for op in ops):
@@ -69,6 +69,7 @@ def _record(op: Instruction) -> dict[str, Any]:
         "family": op.family,
         "shapes": [{"m": m, "n": n, "k": op.k} for m, n in op.form.shapes],
         "blocks": op.blocks,
+        "sparsity": op.sparsity and str(op.sparsity),
         "arithmetic": parameters(op.arithmetic),
         "description": describe(op.arithmetic),
         "unspecified": sorted(op.unspecified),
@@ -78,12 +79,15 @@ def _record(op: Instruction) -> dict[str, Any]:
     }
 
 
-def _print_architecture(ops: list[Instruction]) -> None:
+def _print_architecture(ops: list[Instruction], *, brief: bool) -> None:
     if ops[0].family == "custom":
         print("Custom unit\n")
     else:
         arch = architecture(ops[0].arch)
         _wrap(f"{arch.name} ({arch.vendor} {', '.join(arch.targets)}): {arch.products}", "")
+        if arch.assumed and brief:
+            _wrap(f"Assumed: {arch.source.credit}. Name it to list its instructions.", "  ")
+            ops = []
         print()
     groups: dict[str, list[Instruction]] = {}
     for op in ops:
@@ -125,7 +129,8 @@ def _caveats(op: Instruction) -> list[str]:
 def _details(op: Instruction) -> str:
     if op.family == "custom":
         return f"m{op.m}n{op.n}k{op.k}, {types_of(op)}, C {op.c_format}, D {op.d_format}"
-    return f"{op.blocks} tiles at once" if op.blocks > 1 else describe_shapes(op.form)
+    shapes = f"{op.blocks} tiles at once" if op.blocks > 1 else describe_shapes(op.form)
+    return "; ".join(str(part) for part in (op.sparsity, shapes) if part)
 
 
 def _wrap(text: str, indent: str) -> None:

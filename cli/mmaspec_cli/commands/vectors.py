@@ -36,6 +36,7 @@ def command(
     instruction: options.InstructionName = None,
     type: options.OperandType = None,
     accumulator: options.Accumulator = None,
+    sparse: options.Sparse = False,
     format: Annotated[
         FileFormat | None,
         typer.Option(
@@ -76,7 +77,7 @@ def command(
         raise InputError("--json prints vector lines: give --output for the hex, or drop one")
     if not timeout > 0:
         raise InputError(f"--timeout must be more than 0 seconds, not {timeout}")
-    suite = _suite(_choose(unit, arch, instruction, type, accumulator), seed, timeout)
+    suite = _suite(_choose(unit, arch, instruction, type, accumulator, sparse), seed, timeout)
     records = (json_module.dumps(vector.to_record()) for vector in suite.vectors)
     lines = list(readmemh_lines(suite.vectors) if as_hex else records)
     if output:
@@ -96,13 +97,18 @@ def command(
 
 
 def _choose(
-    first: str | None, second: str | None, name: str | None, type: str | None, result: str | None
+    first: str | None,
+    second: str | None,
+    name: str | None,
+    type: str | None,
+    result: str | None,
+    sparse: bool,
 ) -> Instruction:
     arch = first or second
     if arch is None or (first and second):
         raise InputError("name one architecture or unit, as in: mmaspec vectors H100 --type f16")
     unit = as_unit(arch)
-    op = choose_instruction(unit or arch, name, type, accumulator=result)
+    op = choose_instruction(unit or arch, name, type, accumulator=result, sparse=sparse)
     if not (name or unit):
         note(f"{op.arch}: using {op.name}")
     return op

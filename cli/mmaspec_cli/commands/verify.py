@@ -116,7 +116,8 @@ def _counterpart(unit: ArchLike, op: Instruction, accumulator: str | None) -> In
     """The unit's instruction of the same name; failing that, its default one for the same types."""
     with suppress(InputError):
         return choose_instruction(unit, op.name, None, accumulator=accumulator)
-    default = default_instruction(unit, types_of(op), accumulator=accumulator or op.d_format)
+    result, sparse = accumulator or op.d_format, bool(op.sparsity)
+    default = default_instruction(unit, types_of(op), accumulator=result, sparse=sparse)
     matrix_input.announce_default(default)
     return default
 
@@ -131,9 +132,9 @@ def _print_mismatches(mismatches: Iterator[Mismatch], place: str, json: bool) ->
             print_json(record | {place: mismatch.place, "expected": expected})
             continue
         print(f"{place} {mismatch.place}: {full_name(op)}")
-        for name in ("a", "b", "scale_a", "scale_b"):
+        for name in ("a", "b", "scale_a", "scale_b", *["selected"] * bool(op.sparsity)):
             if name in record:
-                print(f"  {name:8}{','.join(record[name])}")
+                print(f"  {name:7} {','.join(map(str, record[name]))}")
         print(f"  {'c':8}{record['c']}")
         for name, bits in (("file", mismatch.vector.d), ("oracle", mismatch.expected)):
             print(f"  {name:8}{op.d_format.hex(bits)}  {show_without_payload(bits, op.d_format)}")

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 from mmaspec.arithmetic.fixed_point import Fixed, add, truncate
 from mmaspec.arithmetic.integers import maximum, minimum, select
-from mmaspec.arithmetic.numbers import largest_exponent
-from mmaspec.arithmetic.pairwise_sum import flush_result
+from mmaspec.arithmetic.numbers import classify, largest_exponent
 from mmaspec.arithmetic.parameters import Role, parameter
 from mmaspec.arithmetic.rdna import RdnaSum
 from mmaspec.arithmetic.rounding import Rounding, make_zero_positive, round_to_format
@@ -21,13 +20,19 @@ def is_flushed(format: Format) -> bool:
     return format.exponent_bits >= F32.exponent_bits
 
 
+@stage
+def flush_subnormal(bits: int, format: Format) -> int:
+    """A subnormal input becomes a zero of the same sign."""
+    return select(classify(bits, format).field == 0, bits & format.sign_bit, bits)
+
+
 def _flush(bits: int, format: Format) -> int:
-    return flush_result(bits, format) if is_flushed(format) else bits
+    return flush_subnormal(bits, format) if is_flushed(format) else bits
 
 
 @stage
 def complement(term: Fixed, negative: bool, c_negative: bool) -> Fixed:
-    """A term whose sign bit is not c's is one unit too large in magnitude, even if it is zero."""
+    """A term whose sign bit is not c's gains one unit of magnitude, even if it is zero."""
     unit = select(negative ^ c_negative, select(negative, -1, 1), 0)
     return replace(term, count=term.count + unit)
 
@@ -58,11 +63,9 @@ class ComplementSum(RdnaSum):
         b = [_flush(bits, self.b_format) for bits in operands.b]
         *products, c = terms = self.terms(Operands(a, b, _flush(operands.c, self.c_format)))
         exponent = self.grid_exponent(largest_exponent(products, self.no_product), c.exponent)
-        aligned = [
-            complement(truncate(product, exponent, self.grid_bits), product.negative, c.negative)
-            for product in products
-        ]
-        total = add([*aligned, truncate(c, exponent, self.grid_bits)])
+        *aligned, aligned_c = (truncate(term, exponent, self.grid_bits) for term in terms)
+        pairs = zip(aligned, products, strict=True)
+        total = add([*(complement(x, term.negative, c.negative) for x, term in pairs), aligned_c])
         return self.finish(operands, terms, self.round(total))
 
     def round(self, total: Fixed) -> int:

@@ -15,9 +15,9 @@ NAN_PAYLOAD = 0xA3D
 
 
 @stage
-def keep_top_half(bits: int, format: Format) -> int:
-    """An f32 result loses its low 16 bits."""
-    return bits >> (F32.width - format.width)
+def keep_top_bits(bits: int, source: Format, target: Format) -> int:
+    """The result loses the low bits that its format has no room for."""
+    return bits >> (source.width - target.width)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +51,7 @@ class RdnaSum(Arithmetic):
     def finish(self, operands: Operands, terms: Sequence[Number], rounded: int) -> int:
         """The result, given the bits of the rounded sum. The first case that applies counts."""
         format, (*products, c) = self.d_format, terms
-        finite = keep_top_half(rounded, format) if format == BF16 else rounded
+        finite = keep_top_bits(rounded, F32, format) if format == BF16 else rounded
         quiet = format.quiet_nan - format.infinity
         from_operand = format.sign_bit | format.quiet_nan | NAN_PAYLOAD % quiet
         narrow = max(self.a_format.width, self.b_format.width) <= 8

@@ -14,6 +14,7 @@ def conformance_suite(op: Instruction) -> list[Vector]:
     A custom unit's is searched for, which takes a second or so and needs no solver.
     """
     from mmaspec.conformance.shipped import shipped_suite
+    from mmaspec.conformance.sparse import as_dense, for_whole
     from mmaspec.conformance.suites import searched_suite
 
     if not isinstance(op, Instruction):
@@ -21,4 +22,4 @@ def conformance_suite(op: Instruction) -> list[Vector]:
             f"a suite is for an instruction, not for {op!r}: get one from mmaspec.instruction, "
             "default_instruction or load_unit"
         )
-    return list((shipped_suite(op) or searched_suite(op)).vectors)
+    return list((shipped_suite(op) or for_whole(op, searched_suite(as_dense(op)))).vectors)

@@ -52,10 +52,20 @@ _CASES = (
     "max*max + -max*max + 1",
     "max*max + -inf*1 + 0",
 )
+_INTEGER_CASES = (
+    *(f"{x} + {c}" for x in ("0*0", "1*1", "-1*1", "1*-1") for c in ("0", "-1", "min", "max")),
+    *(f"{x} + {c}" for x in ("max*max", "min*max", "max*min", "min*min") for c in ("min", "max")),
+    *("1*0 + 0", "0*1 + 0", "1*1 + -1*1 + max", "-1*1 + 1*1 + min", "1*1 + 1*-1 + max"),
+)
+_EVERYWHERE = (("-0*1", "-0"), ("max*max", "0"), ("-max*max", "1"), ("tiny*tiny", "0"))
+_INTEGERS_EVERYWHERE = (("max*max", "0"), ("max*max", "max"), ("min*min", "0"), ("min*max", "min"))
 
 
 def _landmarks(format: Format) -> dict[str, int]:
     """The format's notable codes, by name."""
+    if format.integer:
+        minus_one = {"-1": (1 << format.width) - 1} if format.signed else {}
+        return {"0": 0, "1": 1, "min": format.sign_bit, "max": format.largest} | minus_one
     least = 1 << format.fraction_bits + format.padding_bits
     codes = {"1": format.bias * least, "above-1": format.bias * least + 1, "max": format.largest}
     codes |= {"0": 0, "tiny": 1 << format.padding_bits, "subnormal": least - 1, "least": least}
@@ -80,7 +90,7 @@ def _operands(op: Instruction, products: Mapping[int, Sequence[str]], c: str) ->
 
 
 def _few_products(op: Instruction) -> Iterator[Case]:
-    for case in _CASES:
+    for case in _INTEGER_CASES if op.arithmetic.integer else _CASES:
         *products, c = case.split(" + ")
         positions = (0, op.k - 1)[: len(products)]
         placed = {k: product.split("*") for k, product in zip(positions, products, strict=True)}
@@ -92,7 +102,7 @@ def _few_products(op: Instruction) -> Iterator[Case]:
 
 
 def _equal_products(op: Instruction) -> Iterator[Case]:
-    for product, c in (("-0*1", "-0"), ("max*max", "0"), ("-max*max", "1"), ("tiny*tiny", "0")):
+    for product, c in _INTEGERS_EVERYWHERE if op.arithmetic.integer else _EVERYWHERE:
         everywhere = dict.fromkeys(range(op.k), product.split("*"))
         yield f"{product} everywhere + {c}", _operands(op, everywhere, c)
 

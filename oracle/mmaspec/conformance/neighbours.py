@@ -7,12 +7,20 @@ from typing import Any
 
 from mmaspec import arithmetic
 from mmaspec.arithmetic import Arithmetic, ExactSum, FmaChain, Rounding
+from mmaspec.arithmetic.compiled import ConvertedSum
+from mmaspec.arithmetic.complement_sum import ComplementSum, is_flushed
+from mmaspec.arithmetic.integer_sum import SaturatingSum, WrappingSum, XorCount
+from mmaspec.arithmetic.narrow_sum import NarrowSum, ScaledNarrowSum
 from mmaspec.arithmetic.parameters import Role, parameters_of, values_of
+from mmaspec.arithmetic.rdna import RdnaSum
+from mmaspec.arithmetic.round_down_sum import RoundDownSum
 from mmaspec.conformance import variations
-from mmaspec.formats import F32
+from mmaspec.formats import B1, F32, S4, S8, U4, U8
 from mmaspec.units.instruction import Instruction
 
 Change = tuple[str, Arithmetic]
+Departure = tuple[str, Arithmetic | None]
+"""With None, it takes back a change that by the formats alone can change no result."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +34,10 @@ class Neighbour:
 
 def neighbours(op: Instruction) -> list[Neighbour]:
     """Every near neighbour of a unit. Some may compute the very same function."""
-    rule, k = op.arithmetic, op.k
-    own = _OWN_DEPARTURES[type(rule)](rule, k) if type(rule) in _OWN_DEPARTURES else ()
-    changes = dict([*_of_parameters(rule, k), *own, *_of_any_rule(rule, k)])
-    return [Neighbour(name, op.with_rule(changed)) for name, changed in changes.items()]
+    rule, k = op.arithmetic, op.dense.k
+    own = dict(_OWN_DEPARTURES[type(rule)](rule, k)) if type(rule) in _OWN_DEPARTURES else {}
+    changes = {**dict(_of_parameters(rule, k)), **own, **dict(_of_any_rule(rule, k))} | own
+    return [Neighbour(name, op.with_rule(changed)) for name, changed in changes.items() if changed]
 
 
 def _of_parameters(rule: Arithmetic, k: int) -> Iterator[Change]:
@@ -61,11 +69,11 @@ def _varied(rule: Arithmetic, *kinds: type) -> Iterator[Change]:
 
 
 def _of_any_rule(rule: Arithmetic, k: int) -> Iterator[Change]:
-    if not rule.flushes:
+    if not (rule.flushes or rule.integer):
         yield from _varied(
             rule, variations.FlushedOperands, variations.FlushedC, variations.FlushedResult
         )
-    if not rule.compiled:
+    if not (rule.compiled or rule.integer):
         yield from _varied(rule, variations.LateC)
     if k > rule.block_size:
         yield from _varied(rule, variations.DescendingBlocks)
@@ -127,7 +135,57 @@ def _of_scalar_sum(rule: Arithmetic, k: int) -> Iterator[Change]:
     yield from _varied(rule, variations.InterleavedProducts)
 
 
-_OWN_DEPARTURES: dict[type[Arithmetic], Callable[[Any, int], Iterator[Change]]] = {
+def _of_converted_sum(rule: ConvertedSum, k: int) -> Iterator[Change]:
+    for name, inner in _of_parameters(rule.inner, k):
+        if name.startswith(("block_size", "fraction_bits")):
+            yield f"inner.{name}", replace(rule, inner=inner)  # type: ignore[arg-type]
+    if rule.d_format != F32:
+        once = {"rounding": Rounding.NEAREST_EVEN, "result_bits": rule.d_format.fraction_bits}
+        yield "single-rounding", replace(rule.inner, **_formats(rule) | once)
+
+
+def _of_rdna_sum(rule: RdnaSum, k: int) -> Iterator[Departure]:
+    alike: dict[str, Any] = _formats(rule) | {"block_size": rule.block_size}
+    yield "exact-sum", ExactSum(**alike)
+    yield from _varied(rule, variations.NormalisedProducts, variations.CountedZeros)
+    if isinstance(rule, ComplementSum):
+        yield "round-down-sum", RoundDownSum(**alike, group_size=rule.block_size)
+        if is_flushed(rule.a_format) and is_flushed(rule.b_format):
+            yield "flushed-operands", None
+        if is_flushed(rule.d_format):
+            yield from dict.fromkeys(["flushed-c", "flushed-result"]).items()
+    else:
+        yield "complement-sum", ComplementSum(**alike)
+
+
+def _of_narrow_sum(rule: NarrowSum, k: int) -> Iterator[Departure]:
+    yield from (change for change in _of_floored_sum(rule, k) if change[0] != "finite-products")
+    formats = rule.a_format, rule.b_format
+    span = sum(x.max_exponent - x.min_exponent + x.fraction_bits for x in formats)
+    for name, changed in _of_parameters(rule, k):
+        kept = min(values_of(changed, Role.KEPT_BITS) + values_of(rule, Role.KEPT_BITS))
+        if name.startswith("group") and span <= kept:  # No product ever loses a bit.
+            yield name, None
+
+
+def _of_integer_sum(rule: Arithmetic, k: int) -> Iterator[Departure]:
+    saturates, alike = isinstance(rule, SaturatingSum), _formats(rule)
+    other = WrappingSum if saturates else SaturatingSum
+    if rule.multiplies:
+        yield other.name, other(**alike, block_size=rule.block_size)
+    if rule.a_format == rule.b_format == B1:
+        counting = XorCount if rule.multiplies else WrappingSum
+        yield counting.name, counting(**alike, block_size=rule.block_size)
+    for name, format in alike.items():
+        if name[0] in "ab" and format in _OTHER_SIGNEDNESS:
+            changed: dict[str, Any] = {name: _OTHER_SIGNEDNESS[format]}
+            yield f"{name}={changed[name]}", replace(rule, **changed)
+    if not (saturates and (rule.a_format.signed or rule.b_format.signed)):  # No order matters.
+        yield from ((name, None) for name, _ in (*_of_parameters(rule, k), *_of_any_rule(rule, k)))
+
+
+_OTHER_SIGNEDNESS = {S8: U8, U8: S8, S4: U4, U4: S4}
+_OWN_DEPARTURES: dict[type[Arithmetic], Callable[[Any, int], Iterator[Departure]]] = {
     arithmetic.AlignedSum: _of_aligned_sum,
     arithmetic.ScaledSum: _of_aligned_sum,
     arithmetic.GroupedSum: _of_grouped_sum,
@@ -136,5 +194,9 @@ _OWN_DEPARTURES: dict[type[Arithmetic], Callable[[Any, int], Iterator[Change]]] 
     arithmetic.FlooredSum: _of_floored_sum,
     arithmetic.WidenedHalves: _of_widened_halves,
     arithmetic.ScalarSum: _of_scalar_sum,
+    ConvertedSum: _of_converted_sum,
+    **dict.fromkeys([ComplementSum, RoundDownSum], _of_rdna_sum),
+    **dict.fromkeys([NarrowSum, ScaledNarrowSum], _of_narrow_sum),
+    **dict.fromkeys([WrappingSum, SaturatingSum, XorCount], _of_integer_sum),
 }
 """Further neighbours, which rewrite the steps of one rule. A rule needs none."""

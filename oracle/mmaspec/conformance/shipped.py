@@ -11,6 +11,7 @@ from pathlib import Path
 
 from mmaspec.arithmetic import Operands
 from mmaspec.arithmetic.chaining import pad
+from mmaspec.conformance.sparse import as_dense, for_whole
 from mmaspec.conformance.suites import Suite
 from mmaspec.files.atomic import atomic_write
 from mmaspec.files.vectors import Vector
@@ -27,12 +28,15 @@ Codes are in hex. a and b are given without their last zeros."""
 
 def description(op: Instruction) -> str:
     """All that a suite depends on: k, the rule and every parameter."""
-    return f"k={op.k} {op.arithmetic!r}"
+    return f"k={op.dense.k} {op.arithmetic!r}"
 
 
 def distinct_instructions() -> list[Instruction]:
-    """One built-in instruction for each suite."""
-    return list({description(op): op for op in reversed(representatives())}.values())[::-1]
+    """One dense instruction for each suite."""
+    firsts: dict[tuple[object, ...], Instruction] = {}
+    for op in sorted(representatives(), key=lambda op: bool(op.sparsity)):
+        firsts.setdefault((op.arithmetic, op.dense.k), op)
+    return list(map(as_dense, firsts.values()))
 
 
 @cache
@@ -47,7 +51,8 @@ def shipped_suite(op: Instruction) -> Suite | None:
     if (paragraph := shipped_lines().get(description(op))) is None:
         return None
     equivalent, *lines = paragraph.splitlines()
-    return Suite(op, [_unpack(op, line) for line in lines], equivalent.split()[1:])
+    dense = as_dense(op)
+    return for_whole(op, Suite(dense, [_unpack(dense, x) for x in lines], equivalent.split()[1:]))
 
 
 def ship(suites: Iterable[Suite], path: Path = PATH) -> None:

@@ -52,7 +52,11 @@ class Comparison:
 
 
 def choose_units(
-    archs: Sequence[ArchLike], name: str | None, types: OperandTypes | None, accumulator: str | None
+    archs: Sequence[ArchLike],
+    name: str | None,
+    types: OperandTypes | None,
+    accumulator: str | None,
+    sparse: bool = False,
 ) -> tuple[list[Instruction], list[str]]:
     """Each architecture's instruction, and the names of those that have none that fits.
 
@@ -64,7 +68,9 @@ def choose_units(
         known = unit or architecture(str(arch)).name
         try:
             ops.append(
-                choose_instruction(known, None if unit else name, types, accumulator=accumulator)
+                choose_instruction(
+                    known, None if unit else name, types, accumulator=accumulator, sparse=sparse
+                )
             )
         except InputError as error:
             lacking.append(unit_name(unit) if unit else str(known))

@@ -1,6 +1,6 @@
 """One dot product, stage by stage; and where two units part on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -43,11 +43,13 @@ class Explanation:
 
     op: Instruction
     operands: Operands
-    """The bit patterns that went in, padded to a multiple of k."""
+    """The bit patterns that went in, padded to a multiple of k. If sparse, the stored products'."""
     stages: tuple[Stage, ...]
     """Each has a `name`, a `block`, `terms` with values `before` and `after` it, and an `error`."""
     d: int
     """The result's bit pattern."""
+    selected: Sequence[int] | None = None
+    """For a sparse instruction, the column of each stored product."""
 
     @property
     def value(self) -> Value:
@@ -98,12 +100,13 @@ class Explanation:
         if isinstance(self.error, Fraction) and isinstance(self.exact, Fraction) and self.error:
             error += f" ({show_value(self.error / ulp(self.exact, op.d_format), digits=4)} ulp)"
         # A result that agrees with itself negated has a sign that nobody has established.
-        unknown = op.agrees(self.d, self.d ^ op.d_format.sign_bit)
+        unknown = op.unspecified and op.agrees(self.d, self.d ^ op.d_format.sign_bit)
         remark = f" (its {'bits are' if self.value else 'sign is'} unspecified)" if unknown else ""
         return "\n".join(
             [
                 f"{op.arch} {op.name}: rule {rule.number}, {rule.name}",
                 *_ignored_bits(self),
+                *_selection(self),
                 *trace_lines(self.stages, rule.block_size),
                 f"result  {show_result(self.d, op.d_format)}{remark}",
                 f"exact   {short_value(self.exact)}",
@@ -120,6 +123,7 @@ def explain(
     *,
     scale_a: Any = None,
     scale_b: Any = None,
+    selected: Any = None,
 ) -> Explanation:
     """Trace one dot product through the oracle's own stages.
 
@@ -127,9 +131,9 @@ def explain(
     a and b may have any length: they are padded with +0, and longer ones chain the instruction.
     """
     if isinstance(op, Vector):
-        if any(operand is not None for operand in (a, b, c, scale_a, scale_b)):
+        if any(operand is not None for operand in (a, b, c, scale_a, scale_b, selected)):
             raise InputError("a vector holds its own operands: give no others with it")
-        return trace(op.op, op.op.operands(op.a, op.b, op.c, op.scale_a, op.scale_b))
+        return Explanation(op.op, op.operands(), *record(op.op, op.operands()), op.selected)
     if not isinstance(op, Instruction):
         raise InputTypeError(
             f"explain takes an instruction or a vector, not {op!r}; "
@@ -140,14 +144,15 @@ def explain(
     addend = to_bits(0.0 if c is None else c, op.c_format, "c")
     if addend.size != 1:
         raise InputError(f"c must be one number, not an array of shape {addend.shape}")
-    rows = _row(to_bits(a, op.a_format, "a"), "a"), _row(to_bits(b, op.b_format, "b"), "b")
-    scales = map(_row, scale_bits(op, scale_a, scale_b), ("scale_a", "scale_b"))
-    return trace(op, op.operands(*rows, addend.item(), *scales))
+    x, y = _row(to_bits(a, op.a_format, "a"), "a"), _row(to_bits(b, op.b_format, "b"), "b")
+    named = zip(("scale_a", "scale_b"), scale_bits(op, scale_a, scale_b), strict=False)
+    scales: dict[str, Any] = {name: _row(bits, name) for name, bits in named}
+    return explain(Vector.computed(op, x, y, addend.item(), selected=selected, **scales))
 
 
-def trace(op: Instruction, operands: Operands) -> Explanation:
-    """The explanation of bit patterns that `op.operands` has checked and padded."""
-    return Explanation(op, operands, *record(op, operands))
+def _selection(one: Explanation) -> Iterator[str]:
+    if one.selected is not None:
+        yield f"p0, p1, … are the stored products, of columns {', '.join(map(str, one.selected))}"
 
 
 def _row(bits: Bits, name: str) -> list[int]:
@@ -170,7 +175,8 @@ def _ignored_bits(one: Explanation) -> Iterator[str]:
 def _inputs(one: Explanation) -> dict[int, object]:
     """The non-zero terms of the exact sum, by position."""
     terms = exact_terms(one.op.arithmetic, one.operands)
-    return {place: value_key(term) for place, term in enumerate(terms) if term}
+    places = range(len(terms)) if one.selected is None else [0, *(i + 1 for i in one.selected)]
+    return {place: value_key(term) for place, term in zip(places, terms, strict=False) if term}
 
 
 def _agree(first: Explanation, second: Explanation) -> bool:

@@ -15,9 +15,12 @@ from mmaspec.arithmetic import (
     Operands,
     Rounding,
     compiled,
+    complement_sum,
     fixed_point,
     floored_sum,
+    fma_chain,
     grouped_sum,
+    integer_sum,
     numbers,
     pairwise_sum,
     rounding,
@@ -66,7 +69,7 @@ def _merge(events: Iterable[Stage]) -> tuple[Stage, ...]:
         alternates = event.name in (StageName.SUM_GROUPS, StageName.SCALE)
         recent = range(max(len(stages) - 1 - alternates, 0), len(stages))
         like = [i for i in recent if (stages[i].name, stages[i].block) == (event.name, event.block)]
-        if like and event.name in _TERM_BY_TERM:
+        if like and (event.name in _TERM_BY_TERM or event.title):
             stages[like[0]] = replace(event, terms=stages[like[0]].terms + event.terms)
         else:
             stages.append(event)
@@ -99,7 +102,7 @@ def _origin(value: object) -> int:
 
 
 def _value(term: object, formats: Sequence[Format]) -> Value | None:
-    if isinstance(term, _Pattern) and len(formats) == 1:
+    if isinstance(term, _Pattern) and formats:
         return value_of(term, formats[0])
     if isinstance(term, Number):
         return number_value(term)
@@ -120,11 +123,13 @@ class _Recorder:
     def __init__(self, op: Instruction, operands: Operands) -> None:
         self.stages: list[Stage] = []
         self.block, self.block_size = 0, op.arithmetic.block_size
+        self.integer = op.arithmetic.integer
         self.factors = {
             2 << i: [value_of(a, op.a_format), value_of(b, op.b_format)]
             for i, (a, b) in enumerate(zip(operands.a, operands.b, strict=True))
         }
-        self.non_zero = sum(bit for bit, pair in self.factors.items() if product(*pair) != 0)
+        combine = product if op.arithmetic.multiplies else difference
+        self.non_zero = sum(bit for bit, pair in self.factors.items() if combine(*pair) != 0)
         self.non_zero |= _C if value_of(operands.c, op.c_format) != 0 else 0
         self.operands = replace(
             operands,
@@ -154,17 +159,26 @@ class _Recorder:
         self, body: Callable[..., Any], arguments: tuple[Any, ...], result: Any, first: int
     ) -> None:
         """Show any other stage that changes one term, unless those inside it say how it does."""
-        terms, formats = [*filter(_origin, arguments)], [x for x in arguments if type(x) is Format]
-        before, after = _value(terms[0], formats) if terms else None, _value(result, formats)
+        terms = [*filter(_origin, arguments)]
+        formats = [x for x in arguments if isinstance(x, Format)]  # the term's, then the result's
+        before, after = _value(terms[0], formats) if terms else None, _value(result, formats[-1:])
         if len(terms) != 1 or before is None or after is None:
             return
+        sentence = (inspect.getdoc(body) or "").partition("\n")[0].rstrip(".")
+        name, title = body.__name__.replace("_", "-"), sentence[:1].lower() + sentence[1:]
+        self.block = max(self.block, self.block_of(_origin(result)))
         inside = total(stage.error for stage in self.stages[first:])
         if difference(difference(after, before), inside):
             del self.stages[first:]
-            self.block = max(self.block, self.block_of(_origin(result)))
-            sentence = (inspect.getdoc(body) or "").partition("\n")[0].rstrip(".")
-            name, title = body.__name__.replace("_", "-"), sentence[:1].lower() + sentence[1:]
-            self.note(name, self.term(result, before, after), title=title)
+            self.note(name, self.changed(terms[0], before, after), title=title)
+
+    def changed(self, subject: object, before: Value, after: Value) -> Term:
+        """The term that a change makes. A factor that has not yet been multiplied is its product."""
+        if not (isinstance(subject, _Pattern) and (pair := self.factors.get(subject.origin))):
+            return self.term(subject, before, after)
+        factors = tuple(pair)
+        pair[pair.index(before)] = after
+        return self.term(subject, product(*factors), product(*pair), factors=factors)
 
     def block_of(self, sources: int) -> int:
         return max(sources.bit_length() - 2, 0) // self.block_size
@@ -184,7 +198,8 @@ class _Recorder:
 
     def exact_term(self, number: Number, factors: tuple[Value, ...] = ()) -> Term:
         value = number_value(number)
-        return self.term(number, value, value, exponent=number.exponent, factors=factors)
+        exponent = None if self.integer else number.exponent
+        return self.term(number, value, value, exponent=exponent, factors=factors)
 
     def note(self, name: str, *terms: Term, **details: Any) -> None:
         if "result" in details:
@@ -200,15 +215,8 @@ class _Recorder:
         before, after = value_of(bits, format), value_of(flushed, format)
         if not difference(before, after):
             return
-        sources = _origin(bits)
-        self.block = self.block_of(sources)
-        if pair := self.factors.get(sources):
-            factors = tuple(pair)
-            pair[pair.index(before)] = after
-            term = self.term(bits, product(*factors), product(*pair), factors=factors)
-        else:
-            term = self.term(bits, before, after)
-        self.note_change(StageName.FLUSH_INPUTS, term)
+        self.block = self.block_of(_origin(bits))
+        self.note_change(StageName.FLUSH_INPUTS, self.changed(bits, before, after))
 
     @_hears(compiled.widen, whole=True)
     def on_widen(self, result: int, *_: object) -> None:
@@ -218,7 +226,13 @@ class _Recorder:
     @_hears(numbers.multiply)
     def on_multiply(self, result: Number, x: Number, y: Number) -> None:
         self.block = self.block_of(result.origin)
+        self.factors.pop(result.origin, None)
         self.note(StageName.MULTIPLY, self.exact_term(result, (number_value(x), number_value(y))))
+
+    @_hears(integer_sum.differ)
+    def on_differ(self, result: Number, *_: object) -> None:
+        self.block = self.block_of(result.origin)
+        self.note(StageName.MULTIPLY, self.exact_term(result), title="the bits' exclusive or")
 
     @_hears(grouped_sum.sum_group, whole=True)
     def on_sum_group(self, result: Number, _: Sequence[Number]) -> None:
@@ -242,7 +256,8 @@ class _Recorder:
 
     @_hears(fixed_point.spread)
     def on_spread(self, result: Fixed, term: Number) -> None:
-        self.note(StageName.ALIGN, self.term(term, number_value(term), fixed_value(result)))
+        if not self.integer:
+            self.note(StageName.ALIGN, self.term(term, number_value(term), fixed_value(result)))
 
     @_hears(fixed_point.round_down)
     def on_round_down(self, result: Fixed, value: Fixed, exponent: int, kept_bits: int) -> None:
@@ -274,6 +289,22 @@ class _Recorder:
         change = self.term(bits, before, after, last_place=_last_place(before, format, kept))
         self.note(StageName.ROUND, change, rounding=direction, format=format, result=bits)
 
+    @_hears(complement_sum.round_and_flush, whole=True)
+    def on_round_and_flush(self, bits: int, value: Fixed, format: Format) -> None:
+        if bits or not value.count:
+            self.on_round_to_format(
+                bits, value, format, Rounding.NEAREST_EVEN, format.fraction_bits
+            )
+        else:
+            change = self.term(bits, fixed_value(value), Fraction(0))
+            self.note(StageName.FLUSH_RESULT, change, format=format, result=bits)
+
+    @_hears(fma_chain.direct, whole=True)
+    def on_direct(self, result: int, bits: int, _: object, format: Format, *__: object) -> None:
+        if result != bits:  # It finishes the rounding.
+            term = replace(self.stages[-1].terms[0], after=value_of(result, format))
+            self.stages[-1] = replace(self.stages[-1], terms=(term,), result=int(result))
+
     @_hears(pairwise_sum.flush_result, whole=True)
     def on_flush_result(self, flushed: int, bits: int, format: Format) -> None:
         change = self.term(bits, value_of(bits, format), value_of(flushed, format))
@@ -295,7 +326,9 @@ class _Recorder:
         if special.nan or special.infinite:
             # The oracle never branches: it has worked out a finite result too, and discarded it.
             pending = self.stages[self.settled :]
-            self.stages[self.settled :] = [one for one in pending if one.name in _BEFORE_SPECIAL]
+            start = next((i for i, one in enumerate(pending) if not one.title), len(pending))
+            later = [one for one in pending[start:] if one.name in _BEFORE_SPECIAL]
+            self.stages[self.settled + start :] = later
             values = [(term, number_value(term)) for term in self.special_terms]
             terms = [self.term(term, value, value) for term, value in values]
             self.note(StageName.SPECIAL, *terms, format=format, result=bits)

@@ -9,7 +9,7 @@ from mmaspec.arithmetic import Rounding
 from mmaspec.explaining.binary_grid import BinaryGrid, drops_bits, lowest_bit
 from mmaspec.explaining.trace import Stage, StageName, Term
 from mmaspec.formats import Format
-from mmaspec.values.exact import Value, floor_log2, value_of
+from mmaspec.values.exact import Value, floor_log2, total, value_of
 from mmaspec.values.text import show_value
 
 _IN_BINARY = {
@@ -76,7 +76,7 @@ def _factor(value: Value) -> str:
 
 def show_result(bits: int, format: Format) -> str:
     """A bit pattern and its value."""
-    sign = "-" if bits == format.sign_bit else ""
+    sign = "-" if bits and value_of(bits, format) == 0 and bits & format.sign_bit else ""
     return f"{format.hex(bits)} = {sign}{short_value(value_of(bits, format))}"
 
 
@@ -111,7 +111,9 @@ def trace_lines(stages: Sequence[Stage], block_size: int) -> Iterator[str]:
 
 def _is_idle(block: Sequence[Stage]) -> bool:
     products = (term for stage in block if stage.name is StageName.MULTIPLY for term in stage.terms)
-    changes = any(stage.error or stage.name is StageName.ZERO_SIGN for stage in block)
+    changes = total(stage.error for stage in block) or any(
+        stage.name is StageName.ZERO_SIGN for stage in block
+    )
     return block[0].block > 0 and not changes and not any(term.after for term in products)
 
 
@@ -142,7 +144,9 @@ def _block_lines(block: Sequence[Stage], block_size: int) -> Iterator[str]:
 
 def _shown(stage: Stage) -> list[Term]:
     cancels = stage.name in (StageName.ADD, StageName.SUM_GROUPS, StageName.SCALE)
-    return [term for term in stage.terms if term.before != 0 or (cancels and term.sources)]
+    return [
+        term for term in stage.terms if term.before != 0 or term.error or (cancels and term.sources)
+    ]
 
 
 def _rows(stage: Stage, term: Term, grid: BinaryGrid) -> Iterator[tuple[str, str]]:

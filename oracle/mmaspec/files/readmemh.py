@@ -31,6 +31,9 @@ def _fields(vector: Vector) -> list[_Field]:
     if op.scale_format:
         fields.append(field("scale_a", vector.scale_a, op.scale_format))
         fields.append(field("scale_b", vector.scale_b, op.scale_format))
+    if op.sparsity:
+        places = [column % op.sparsity.group for column in vector.selected or ()]
+        fields.append(_Field("selected", places, 4, f"{len(places)} x a place in a group, 4 bits"))
     fields += [field("c", [vector.c], op.c_format), field("d", [vector.d], op.d_format)]
     meaning = "0: d's very bits. 1: any NaN if d is a NaN, either zero if d is a zero"
     return [*fields, _Field("match", [vector.match == "value"], 4, meaning)]

@@ -9,6 +9,7 @@ from mmaspec.errors import InputError
 from mmaspec.fast import engine
 from mmaspec.fast.schedule import Progress
 from mmaspec.files.vectors import Vector
+from mmaspec.units.calls import stored_rows
 from mmaspec.units.defaults import types_of
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.recode import Bits
@@ -31,7 +32,7 @@ def moved_to(op: Instruction, vector: Vector) -> Vector:
     ours, theirs = (f"{types_of(x)}, C {x.c_format}, D {x.d_format}" for x in (op, vector.op))
     if ours != theirs:
         raise InputError(f"its formats are {theirs}, but those of {op.name} are {ours}")
-    return replace(vector, op=op)
+    return replace(vector, op=op, selected=vector.selected if op.sparsity else None)
 
 
 def replay_vectors(vectors: Mapping[int, Vector], progress: Progress) -> Iterator[Mismatch]:
@@ -52,7 +53,8 @@ def replay_bulk(
     step = max(1, _PRODUCTS_AT_ONCE // len(first.a))
     for start in range(0, len(d), step):
         part = slice(start, start + step)
-        expected = engine.dot(op.arithmetic, op.k, *(x[part] for x in (a, b, c, *scales)))
+        x, y = stored_rows(op, a[part], b[part], None) if op.sparsity else (a[part], b[part])
+        expected = engine.dot(op.arithmetic, op.dense.k, x, y, *(z[part] for z in (c, *scales)))
         for row in (start + np.flatnonzero(~op.agrees(d[part], expected))).tolist():
             vector = Vector(op, **{name: bits[row].tolist() for name, bits in rows.items()})
             yield Mismatch(row, vector, int(expected[row - start]))

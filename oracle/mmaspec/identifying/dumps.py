@@ -1,7 +1,7 @@
 """A dump of operands and results, and replaying it on any instruction that could have made it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -15,9 +15,10 @@ from mmaspec.fast import engine
 from mmaspec.files.matrices import Matrix
 from mmaspec.files.vectors import Vector
 from mmaspec.formats import Format
+from mmaspec.units.calls import with_places
 from mmaspec.units.instruction import Instruction
-from mmaspec.values.arrays import as_array, to_bits
-from mmaspec.values.dtypes import format_of
+from mmaspec.values.arrays import as_array, from_bits, to_bits
+from mmaspec.values.dtypes import format_of, type_of
 from mmaspec.values.recode import Bits, bits_dtype
 
 _STEP = 1 << 26
@@ -51,7 +52,8 @@ class Products:
         step, wrong = max(_STEP // (count * columns * self.padded_depth(op)), 64), 0
         for part in (np.s_[:, start : start + step] for start in range(0, rows, step)):
             scaled = (scales[0][part], scales[1]) if scales else ()
-            ours = engine.multiply(op.arithmetic, op.k, self.A[part], self.B, self.C[part], *scaled)
+            operands = self.A[part], self.B, self.C[part], *scaled
+            ours = engine.multiply(op.arithmetic, op.k, *operands, sparsity=op.sparsity)
             differs = ~op.agrees(ours, theirs := self.D[part])
             loose = differs & self.by_value[part]
             differs[loose] = ~same_value(ours[loose], theirs[loose], op.d_format)
@@ -65,16 +67,22 @@ def keeps_nan_bits(results: NDArray[Any], format: Format) -> bool:
     return results.dtype != object and format_of(results.dtype) in (None, format)
 
 
+def _data(operand: Any) -> Any:
+    return operand.data if isinstance(operand, Matrix) else operand
+
+
 class Dump:
     """Operands as the user gave them: arrays or files' matrices named a, b, c, d and scales."""
 
-    def __init__(self, operands: Mapping[str, Any], by_value: Any = False) -> None:
+    def __init__(
+        self, operands: Mapping[str, Any], by_value: Any = False, selected: Any = None
+    ) -> None:
         self._given = {
             name: value if isinstance(value, Matrix) else as_array(value, name)
             for name, value in operands.items()
             if value is not None
         }
-        self._by_value = by_value
+        self._by_value, self._selected = by_value, selected
         a, b, d = (self._given[name].shape for name in "abd")
         matrices = len(a) >= 2 and len(b) >= 2 and a[-1] == b[-2] and d[-2:] == (a[-2], b[-1])
         self.size = int(np.prod(d))
@@ -91,8 +99,10 @@ class Dump:
     def of_vectors(cls, vectors: Iterable[Vector]) -> list["Dump"]:
         """A dump for each length among vectors that have the same formats."""
 
-        def lengths(vector: Vector) -> tuple[int, int, int]:
-            return len(vector.a), len(vector.scale_a), len(vector.scale_b)
+        def lengths(vector: Vector) -> tuple[int, ...]:
+            return tuple(
+                map(len, (vector.a, vector.scale_a, vector.scale_b, vector.selected or ()))
+            )
 
         dumps = []
         for (length, *_), group in groupby(sorted(vectors, key=lengths), lengths):
@@ -103,15 +113,22 @@ class Dump:
                 formats |= {"scale_a": op.scale_format, "scale_b": op.scale_format}
             for name, format in formats.items():
                 bits = np.array([getattr(line, name) for line in lines], bits_dtype(format))
-                scaled = name.startswith("scale")
-                operands[name] = bits[:, : -(-length // op.scale_block)] if scaled else bits
-            dumps.append(cls(operands, [line.match == "value" for line in lines]))
+                if name.startswith("scale"):
+                    bits = bits[:, : -(-length // op.scale_block)]
+                operands[name] = from_bits(bits, format) if format.integer else bits
+            stored = op.sparsity and (length + -length % op.sparsity.group) // 2
+            selected = [[(line.selected or ())[:stored]] for line in lines] if stored else None
+            dumps.append(cls(operands, [line.match == "value" for line in lines], selected))
         return dumps
 
     def format(self, name: str) -> Format | None:
-        """The format of an operand's dtype, if it has one."""
+        """The format of an operand's dtype, if it has one. Integers count beside an integer D."""
+        dtypes = [getattr(_data(self._given[key]), "dtype", None) for key in (name, "d")]
+        if dtypes[0] and dtypes[1] and dtypes[1].kind == "i" and (format := type_of(dtypes[0])):
+            return format
         operand = self._given[name]
-        return operand.format if isinstance(operand, Matrix) else format_of(operand.dtype)
+        format = operand.format if isinstance(operand, Matrix) else format_of(operand.dtype)
+        return None if format and format.integer else format
 
     def read_as(self, op: Instruction) -> Products:
         """The operands in an instruction's formats. It is an input error if they can't be."""
@@ -132,12 +149,14 @@ class Dump:
             else:
                 bits[name] = to_bits(operand, format, name)
         by_value = self._by_value | self._lost_nans(bits["d"], op)
-        return self._arranged(bits | {"by_value": by_value}, op.scale_block)
+        products = self._arranged(bits | {"by_value": by_value}, op.scale_block)
+        if not op.sparsity:
+            return products
+        return replace(products, A=with_places(op, products.A, self._selected, "a"))
 
     def _lost_nans(self, d: Bits, op: Instruction) -> Any:
         """A NaN that was written as "nan", or kept in another dtype, no longer has its bits."""
-        operand, format = self._given["d"], op.d_format
-        data = operand.data if isinstance(operand, Matrix) else operand
+        data, format = _data(self._given["d"]), op.d_format
         kept = isinstance(data, np.ndarray) and keeps_nan_bits(data, format)
         return (d & format.all_ones == format.quiet_nan) & (not kept)
 

@@ -1,6 +1,7 @@
 """Which instructions could have produced a dump."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,14 @@ from mmaspec.files.vectors import Vector
 from mmaspec.formats import F32, TF32, Format, format_named
 from mmaspec.identifying.dumps import Dump, Products
 from mmaspec.search.separating import separate
-from mmaspec.units.catalog import ArchLike, as_unit, representatives
+from mmaspec.units.catalog import (
+    ArchLike,
+    as_unit,
+    established_names,
+    noted,
+    representatives,
+    several,
+)
 from mmaspec.units.defaults import OperandTypes, operand_types, types_of
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.exact import value_key, value_of
@@ -108,6 +116,7 @@ def identify(
     accumulator: str | Format | None = None,
     scale_a: Any = None,
     scale_b: Any = None,
+    sparse: bool = False,
     units: Iterable[ArchLike] = (),
     progress: Callable[[int, int], object] | None = None,
 ) -> Identification:
@@ -117,10 +126,11 @@ def identify(
     a list of vectors alone. c may be None for +0. K is padded or chained to suit each instruction.
     `type` is needed for bit patterns. `units` are custom units to try too. `progress` is called
     with (done, total).
+
+    Sparse instructions are tried where no dense one fits. With `sparse`, or given their vectors,
+    they alone are. GPUs that are only assumed to compute as another does are left out.
     """
-    several = isinstance(units, Iterable) and not isinstance(units, str)
-    given: Any = units if several else [units]
-    extra = [_custom(unit) for unit in given]
+    extra = [_custom(unit) for unit in several(units)]
     types = [] if type is None else [operand_types(type)]
     d_format = None if accumulator is None else format_named(accumulator)
     if all(operand is None for operand in (b, c, d, scale_a, scale_b)):
@@ -140,10 +150,20 @@ def identify(
     if unfit := [unit for unit in extra if not takes(unit)]:
         unit = unfit[0]
         raise InputError(f"{unit.name} takes {types_of(unit)} to {unit.d_format}, not {wanted}")
-    ops = list(filter(takes, dict.fromkeys([*extra, *representatives(), *named])))
-    if not ops:
-        raise InputError(f"no instruction takes {wanted}")
-    candidates = _replayed(_readable(ops, dumps, extra), progress)
+    built_in = [op for arch in established_names() for op in representatives(arch)]
+    ops = list(filter(takes, dict.fromkeys([*extra, *built_in, *named])))
+    sparse = sparse or any(op.sparsity for op in named)
+    first = [op for op in ops if bool(op.sparsity) == sparse or op in extra]
+    if not first:
+        raise InputError(f"no {'sparse ' * sparse}instruction takes {wanted}")
+    candidates = _replayed(_readable(first, dumps, extra), progress)
+    others = [op for op in ops if op.sparsity and op not in extra]
+    if others and not sparse and all(candidate.mismatches for candidate in candidates):
+        with suppress(InputError):  # A is not sparse.
+            candidates += _replayed(_readable(others, dumps, ()), progress)
+    for candidate in candidates:
+        if not candidate.mismatches:
+            noted(candidate.op)
     ranked = sorted(candidates, key=lambda candidate: candidate.mismatches)
     return Identification(tuple(ranked), sum(dump.size for dump in dumps))
 
@@ -198,7 +218,7 @@ def _readable(
     readings: dict[object, list[Products] | MmaspecError] = {}
     readable, errors = {}, []
     for op in sorted(ops, key=lambda op: -op.c_format.width):
-        formats = types_of(op), op.c_format, op.d_format
+        formats = types_of(op), op.c_format, op.d_format, op.sparsity
         if formats not in readings:
             try:
                 readings[formats] = [dump.read_as(op) for dump in dumps]
@@ -223,7 +243,7 @@ def _replayed(
 ) -> list[Candidate]:
     """Instructions with one arithmetic, which pad a dump alike, are replayed once."""
     keys = {
-        op: [(op.arithmetic, part.padded_depth(op), index) for index, part in enumerate(parts)]
+        op: [(op.arithmetic, op.sparsity, i, part.padded_depth(op)) for i, part in enumerate(parts)]
         for op, parts in readable.items()
     }
     work = {key: (op, readable[op][key[2]]) for op in readable for key in keys[op]}

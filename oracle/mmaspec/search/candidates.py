@@ -18,6 +18,7 @@ from mmaspec.arithmetic.numbers import decode
 from mmaspec.arithmetic.parameters import Role, values_of
 from mmaspec.formats import Format
 from mmaspec.search.contest import Codes, Contest, Inputs
+from mmaspec.search.integer_candidates import integer_inputs
 from mmaspec.search.limits import Limits
 from mmaspec.values.recode import Flags
 
@@ -101,6 +102,8 @@ class _Draw:
 
     def inputs(self, positions: Sequence[int], most: int, extreme: bool) -> Inputs:
         """With `extreme`, some have subnormals, zero factors, or lie at an end of the range."""
+        if self.result.integer:
+            return integer_inputs(self.rules[0], positions, most, self.random, self.size)
         roles = len(positions) + 1
         bottom = self.chance(0.35 * extreme)
         crowd = self.chance(0.5 if most > _SLOTS else 0.05)

@@ -72,7 +72,8 @@ class Inputs(NamedTuple):
 class Contest:
     """Units that face the same input. It is written in the first unit's formats.
 
-    Where their formats differ, an input counts only if all of them hold its values.
+    Where their formats differ, an input counts only if all of them hold its values. Sparse units
+    face one another on their stored products.
     """
 
     units: Sequence[Instruction]
@@ -81,6 +82,13 @@ class Contest:
     """How many products an input has. By default, the least that every unit's k divides."""
 
     def __post_init__(self) -> None:
+        groups = {(x := op.whole.sparsity) and x.group == 2 for op in self.units}
+        if len(groups) > 1:
+            names = " and ".join(op.name for op in self.units)
+            raise InputError(f"{names} must all be dense, or all be sparse in the same way")
+        if len({op.arithmetic.integer for op in self.units}) > 1:
+            raise InputError("integer and floating-point units take no input in common")
+        object.__setattr__(self, "units", [op.dense for op in self.units])
         if not self.length:
             depths = [op.k for op in self.units]
             common = math.lcm(*depths)

@@ -1,5 +1,6 @@
 """Which operands a search may use."""
 
+import math
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cache
@@ -22,21 +23,26 @@ class Limits:
     """The least and the greatest magnitude in a, b and c. Scales are exempt."""
 
     def codes(self, format: Format) -> range:
-        """The codes of the positive, finite numbers that are allowed."""
+        """The codes of the positive, finite numbers that are allowed; of integers, the magnitudes."""
         return _codes(self, format)
 
     def allows(self, bits: int, format: Format) -> bool:
         """Whether a code is allowed. It runs on batches and on symbolic integers too."""
         if self == Limits():
             return True
-        codes, magnitude = self.codes(format), bits & format.all_ones
-        number = decode(bits, format)
+        codes, magnitude, number = self.codes(format), bits & format.all_ones, decode(bits, format)
+        if format.integer:
+            magnitude = number.significand
         within = (magnitude >= codes.start) & (magnitude < codes.stop) & not_(number.nan)
         return number.zero | within
 
 
 @cache
 def _codes(limits: Limits, format: Format) -> range:
+    if format.integer:
+        low, high = limits.magnitudes or (1, math.inf)
+        top = max(format.largest, format.sign_bit)
+        return range(math.ceil(min(max(low, 1), top + 1)), math.floor(min(high, top)) + 1)
     step = 1 << format.padding_bits
     first = format.subnormals * step << (format.fraction_bits if limits.normal else 0)
     codes = range(first, format.largest + step, step)

@@ -31,6 +31,9 @@ def sample(
     - special: infinities, NaNs, zeros and the ends of the range, among normal values.
     - edge: finite values aimed at ties, at the last bit that alignment keeps, at subnormal and
       overflowing results, and at the exponent floor, in sparse rows with zeros of both signs.
+
+    For integers, normal is uniform operands with a small c, and the last three are aimed at the
+    ends of D's range. Of a sparse instruction, sample its `dense`.
     """
     length = op.k if length is None else length
     if kind not in _DRAWS:
@@ -39,7 +42,8 @@ def sample(
         raise InputError(f"the count and the seed can't be negative, as in {count} and {seed}")
     if length <= 0 or length % op.k:
         raise InputError(f"the length must be a positive multiple of k = {op.k}, not {length}")
-    return tuple(_DRAWS[kind](_Draw(op, count, length, np.random.default_rng(seed))))
+    draw = _DRAWS[kind] if not op.arithmetic.integer else _INTEGER_DRAWS.get(kind, _aimed)
+    return tuple(draw(_Draw(op, count, length, np.random.default_rng(seed))))
 
 
 @dataclass(frozen=True)
@@ -144,8 +148,8 @@ def _special_codes(format: Format) -> list[int]:
     return codes if format.specials is Specials.NONE else [*codes, format.quiet_nan]
 
 
-def _edge(draw: _Draw) -> list[Bits]:
-    """The edge sampler's inputs in whole rows, with zeros of both signs and negative b."""
+def _aimed(draw: _Draw) -> list[Bits]:
+    """The edge sampler's inputs in whole rows."""
     op, size = draw.op, max(8, -(-draw.count // 16))
     a, b, c, *scales = (np.zeros(shape, bits_dtype(format)) for format, shape in draw.operands)
     batches = edges(op.arithmetic, draw.length, draw.random, size, extreme=True)
@@ -154,6 +158,12 @@ def _edge(draw: _Draw) -> list[Bits]:
         a[rows, x.positions], b[rows, x.positions], c[rows] = x.a.T, x.b.T, x.c
         for whole, part in zip(scales, (x.scale_a, x.scale_b), strict=False):
             whole[rows] = part.T
+    return [a, b, c, *scales]
+
+
+def _edge(draw: _Draw) -> list[Bits]:
+    """The same, with zeros of both signs and negative b."""
+    op, (a, b, c, *scales) = draw.op, _aimed(draw)
     _cancel_pairs(draw, a, b, draw.chance(0.15, c.shape))
     flipped = draw.chance(draw.random.choice([0, 0.5], (draw.count, 1)), a.shape)
     a, b = (np.where(flipped, _negate(x, f), x) for x, f in ((a, op.a_format), (b, op.b_format)))
@@ -161,6 +171,19 @@ def _edge(draw: _Draw) -> list[Bits]:
     return [a, b, c, *scales]
 
 
+def _any_integers(draw: _Draw) -> list[Bits]:
+    return [
+        draw.between(0, (1 << format.width) - 1, shape).astype(bits_dtype(format))
+        for format, shape in draw.operands
+    ]
+
+
+def _everyday_integers(draw: _Draw) -> list[Bits]:
+    a, b, c = _any_integers(draw)
+    return [a, b, nearest_codes(1000 * draw.random.standard_normal(c.shape), draw.op.c_format)]
+
+
+_INTEGER_DRAWS = {"normal": _everyday_integers, "full-range": _any_integers}
 _DRAWS: dict[str, Callable[[_Draw], list[Bits]]] = {
     "normal": _normal,
     "full-range": _full_range,

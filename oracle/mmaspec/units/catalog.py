@@ -41,7 +41,7 @@ def several(archs: Any) -> list[ArchLike]:
 def noted(op: Instruction) -> Instruction:
     """The instruction, once any assumption that it rests on has been logged."""
     if op.evidence.level is evidence.Level.ASSUMED:
-        ASSUMPTIONS.info("%s: %s", op.arch, op.evidence.sources[-1].credit)
+        ASSUMPTIONS.info("on %s %s", op.arch, op.evidence.sources[-1].credit)
     return op
 
 
@@ -134,6 +134,8 @@ def representatives(arch: ArchLike | None = None) -> list[Instruction]:
 
 def _forms(arch: ArchLike | None) -> list[tuple[Architecture, Form]]:
     chosen = all_architectures() if arch is None else [architecture(arch)]  # type: ignore[arg-type]
+    if arch is not None and chosen[0].assumed:
+        ASSUMPTIONS.info("on %s %s", chosen[0].name, chosen[0].source.credit)
     return [(one, form) for one in chosen for form in one.forms]
 
 

@@ -168,8 +168,6 @@ def from_bits(bits: Bits, format: Format) -> NDArray[Any]:
 
 def to_values(bits: Any, format: Format) -> NDArray[np.float64]:
     """The values of bit patterns, exactly, as float64."""
-    if format.integer:
-        return from_bits(np.asarray(bits, bits_dtype(format)), format).astype(np.float64)
     return recode(np.asarray(bits, bits_dtype(format)), format, F64)[0].view(np.float64)
 
 

@@ -34,6 +34,14 @@ def recode(
     Beyond the target's range comes an infinity; if it has none, a NaN; if it has neither, or
     with `saturate`, its largest number.
     """
+    if source.integer:
+        values = bits.astype(np.int64) - 2 * (bits & source.sign_bit).astype(np.int64)
+        bits, source = np.asarray(values, np.float64).view(np.uint64), F64
+    if target.integer:
+        doubles = recode(bits, source, F64)[0].view(np.float64)
+        whole = np.clip(np.rint(np.nan_to_num(doubles)), -target.sign_bit, target.largest)
+        wrapped = whole.astype(np.int64) & (1 << target.width) - 1
+        return np.asarray(wrapped, bits_dtype(target)), np.asarray(whole == doubles)
     flat = bits.reshape(-1)
     codes, exact = np.empty(flat.shape, bits_dtype(target)), np.empty(flat.shape, np.bool_)
     convert = _look_up if source.width <= 16 else _recode_wide
@@ -45,9 +53,6 @@ def recode(
 
 def nearest_codes(doubles: Any, format: Format) -> Bits:
     """The codes nearest to float64 values. Beyond the format's range comes its largest number."""
-    if format.integer:
-        whole = np.clip(np.rint(np.nan_to_num(doubles)), -format.sign_bit, format.largest)
-        return np.asarray(whole.astype(np.int64) & (1 << format.width) - 1, bits_dtype(format))
     return recode(np.asarray(doubles).view(np.uint64), F64, format, saturate=True)[0]
 
 

@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -10,7 +11,7 @@ from mmaspec.errors import InputError, InputTypeError
 from mmaspec.search.contest import Contest
 from mmaspec.search.limits import Limits
 from mmaspec.search.rivals import choose_rivals
-from mmaspec.units.catalog import ArchLike
+from mmaspec.units.catalog import ArchLike, several
 from mmaspec.values.exact import Value
 from mmaspec_proofs.distinguishing.distinction import Distinction, tell_apart
 
@@ -21,6 +22,7 @@ def distinguish(
     *units: ArchLike | Sequence[ArchLike],
     type: str | None = None,
     accumulator: str | None = None,
+    sparse: bool = False,
     fewest: bool = False,
     finite: bool = False,
     normal: bool = False,
@@ -34,19 +36,17 @@ def distinguish(
 
     A unit is an instruction, a custom unit or its file, or an architecture's name, which stands
     for its default instruction for `type` and `accumulator`. Those default to the first
-    instruction's or custom unit's, and else to f16 and f32.
+    instruction's or custom unit's, and else to f16 and f32. `sparse` chooses sparse instructions.
 
     `fewest` asks for as few non-zero products as can be, with a proof. `finite` and `normal` limit
     the operands, and `min_magnitude` and `max_magnitude` every non-zero a, b and c. A proof then
     holds within those limits. `count` asks for that many different witnesses. The same `seed`
     gives the same witnesses, unless the `timeout`, in seconds, cuts the work short.
     """
-    flat: list[Any] = [
-        x for unit in units for x in (unit if isinstance(unit, list | tuple) else [unit])
-    ]
+    flat = [x for unit in units for x in several(unit)]
     if len(flat) < 2:
         raise InputError(f"it takes two or more units to tell apart, not {len(flat)}")
-    ops = choose_rivals(flat, type, accumulator)
+    ops = choose_rivals(flat, type, accumulator, sparse=bool(sparse))
     magnitudes = _magnitudes(min_magnitude, max_magnitude)
     limits = Limits(finite=bool(finite), normal=bool(normal), magnitudes=magnitudes)
     for op in ops:
@@ -59,7 +59,9 @@ def distinguish(
     _check_number("seed", seed, numbers.Integral, 0)
     _check_number("timeout", timeout, numbers.Real, 0.001)
     options: dict[str, Any] = {"count": int(count), "seed": int(seed), "timeout": min(timeout, 1e9)}
-    return tell_apart(Contest(ops, limits), fewest=bool(fewest), **options)
+    found = tell_apart(Contest(ops, limits), fewest=bool(fewest), **options)
+    groups = [[op.whole for op in group] for group in found.groups]
+    return replace(found, groups=groups, length=found.length * (2 if ops[0].sparsity else 1))
 
 
 def _check_number(name: str, value: Any, kind: Any, least: float) -> None:

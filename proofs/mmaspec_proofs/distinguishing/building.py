@@ -1,6 +1,7 @@
 """Building conformance suites in which z3 settles the neighbours that a search does not catch.
 
-`python -m mmaspec_proofs.distinguishing.building` rebuilds the suites that the package ships.
+`python -m mmaspec_proofs.distinguishing.building` builds those of the package's suites that are
+missing or out of date. With --all it builds every one anew.
 """
 
 import sys
@@ -8,9 +9,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 from mmaspec.conformance.neighbours import Neighbour, neighbours
-from mmaspec.conformance.shipped import distinct_instructions, ship
+from mmaspec.conformance.shipped import distinct_instructions, ship, shipped_suite
+from mmaspec.conformance.sparse import as_dense, for_whole
 from mmaspec.conformance.suites import QUICK_BATCHES, Suite, assemble, hunt, hunting_grounds
 from mmaspec.search.contest import Contest
 from mmaspec.units.instruction import Instruction
@@ -33,6 +36,9 @@ def build_suite(
 
     The time limit is for each proof. A shared prover remembers lemmas from one suite to the next.
     """
+    if op.sparsity:
+        options: dict[str, Any] = {"seed": seed, "timeout": timeout, "progress": progress}
+        return for_whole(op, build_suite(as_dense(op), prover=prover, **options))
     near, grounds, prover = neighbours(op), hunting_grounds(op, seed), prover or Prover()
     caught = hunt(op, near, islice(grounds, QUICK_BATCHES))
     equivalent: list[str] = []
@@ -56,10 +62,17 @@ def build_suite(
     return assemble(op, seed, caught, equivalent)
 
 
-def rebuild_shipped_suites() -> int:
+def _is_current(suite: Suite) -> bool:
+    return not suite.unknown and all(vector.d == vector.expected() for vector in suite.vectors)
+
+
+def rebuild_shipped_suites(*, anew: bool) -> int:
     """Write the package data, and return how many neighbours are left unknown."""
     prover, suites = Prover(), []
     for op in distinct_instructions():
+        if not anew and (suite := shipped_suite(op)) and _is_current(suite):
+            suites.append(suite)
+            continue
         suites.append(suite := build_suite(op, timeout=600, prover=prover))
         counts = f"{len(suite.caught)} caught, {len(suite.equivalent)} equivalent"
         print(f"{op.arch} {op.name}: {counts}, unknown: {suite.unknown}", file=sys.stderr)
@@ -68,4 +81,4 @@ def rebuild_shipped_suites() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(rebuild_shipped_suites() > 0)
+    sys.exit(rebuild_shipped_suites(anew="--all" in sys.argv) > 0)

@@ -9,7 +9,7 @@ from mmaspec.conformance.shipped import description
 from mmaspec.errors import InputError
 from mmaspec.files.vectors import Vector
 from mmaspec.formats import Format
-from mmaspec.units.catalog import architecture_names, representatives
+from mmaspec.units.catalog import established_names, representatives
 from mmaspec.units.defaults import OperandTypes, default_instruction, types_of
 from mmaspec.units.instruction import Instruction
 from mmaspec_proofs.distinguishing import Distinction, distinguish
@@ -30,12 +30,12 @@ class Difference:
 def shared_types() -> Iterator[tuple[OperandTypes, Instruction, Instruction]]:
     """Each pair of default instructions. AMD's fp8 formats count as NVIDIA's, which come first."""
     seen: list[tuple[OperandTypes, Format]] = []
-    for op in representatives():
+    for op in (op for arch in established_names() for op in representatives(arch)):
         if any(types.fit(op) and result == op.d_format for types, result in seen):
             continue
         types, defaults = replace(types_of(op), either_fp8=True), []
         seen.append((types, op.d_format))
-        for arch in architecture_names():
+        for arch in established_names():
             with suppress(InputError):
                 defaults.append(default_instruction(arch, types, accumulator=op.d_format))
         yield from ((types, *pair) for pair in combinations(defaults, 2))
