@@ -20,7 +20,7 @@ from mmaspec.units.instruction import Instruction
 
 Change = tuple[str, Arithmetic]
 Departure = tuple[str, Arithmetic | None]
-"""With None, it takes back a change that by the formats alone can change no result."""
+"""With None, it takes back a change that could change no result."""
 
 
 @dataclass(frozen=True)
@@ -160,6 +160,8 @@ def _of_rdna_sum(rule: RdnaSum, k: int) -> Iterator[Departure]:
 
 def _of_narrow_sum(rule: NarrowSum, k: int) -> Iterator[Departure]:
     yield from (change for change in _of_floored_sum(rule, k) if change[0] != "finite-products")
+    if rule.normalised_bits < rule.sum_bits:  # Normalising drops a further bit anyway.
+        yield f"sum_bits={rule.sum_bits + 1}", None
     formats = rule.a_format, rule.b_format
     span = sum(x.max_exponent - x.min_exponent + x.fraction_bits for x in formats)
     for name, changed in _of_parameters(rule, k):

@@ -173,7 +173,7 @@ class _Recorder:
             self.note(name, self.changed(terms[0], before, after), title=title)
 
     def changed(self, subject: object, before: Value, after: Value) -> Term:
-        """The term that a change makes. A factor that has not yet been multiplied is its product."""
+        """The term of a change. For a factor that is not yet multiplied, that is its product."""
         if not (isinstance(subject, _Pattern) and (pair := self.factors.get(subject.origin))):
             return self.term(subject, before, after)
         factors = tuple(pair)

@@ -23,7 +23,7 @@ class Limits:
     """The least and the greatest magnitude in a, b and c. Scales are exempt."""
 
     def codes(self, format: Format) -> range:
-        """The codes of the positive, finite numbers that are allowed; of integers, the magnitudes."""
+        """The codes of the positive, finite numbers allowed; of integers, the magnitudes."""
         return _codes(self, format)
 
     def allows(self, bits: int, format: Format) -> bool:

@@ -8,14 +8,16 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
+from mmaspec.arithmetic import Arithmetic
+from mmaspec.arithmetic.chaining import pad
 from mmaspec.conformance.neighbours import Neighbour, neighbours
 from mmaspec.conformance.shipped import distinct_instructions, ship, shipped_suite
 from mmaspec.conformance.sparse import as_dense, for_whole
 from mmaspec.conformance.suites import QUICK_BATCHES, Suite, assemble, hunt, hunting_grounds
-from mmaspec.search.contest import Contest
+from mmaspec.search.contest import Contest, Inputs
 from mmaspec.units.instruction import Instruction
 from mmaspec_proofs.distinguishing.pairs import bits_differ, equal_by_blocks
 from mmaspec_proofs.distinguishing.queries import Question
@@ -31,16 +33,20 @@ def build_suite(
     timeout: float = 60,
     prover: Prover | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    shorter: Suite | None = None,
 ) -> Suite:
     """Search, prove what is left equivalent, search longer, and at last ask z3 about the whole.
 
     The time limit is for each proof. A shared prover remembers lemmas from one suite to the next.
+    The inputs of a `shorter` suite, of the same arithmetic with a smaller k, are tried first.
     """
     if op.sparsity:
         options: dict[str, Any] = {"seed": seed, "timeout": timeout, "progress": progress}
         return for_whole(op, build_suite(as_dense(op), prover=prover, **options))
     near, grounds, prover = neighbours(op), hunting_grounds(op, seed), prover or Prover()
-    caught = hunt(op, near, islice(grounds, QUICK_BATCHES))
+    known = [pad(op.arithmetic, op.k, x.operands()) for x in shorter.vectors] if shorter else []
+    first = [Inputs.of(known)] if known else []
+    caught = hunt(op, near, chain(first, islice(grounds, QUICK_BATCHES)))
     equivalent: list[str] = []
 
     def left() -> list[Neighbour]:
@@ -68,16 +74,17 @@ def _is_current(suite: Suite) -> bool:
 
 def rebuild_shipped_suites(*, anew: bool) -> int:
     """Write the package data, and return how many neighbours are left unknown."""
-    prover, suites = Prover(), []
-    for op in distinct_instructions():
-        if not anew and (suite := shipped_suite(op)) and _is_current(suite):
-            suites.append(suite)
-            continue
-        suites.append(suite := build_suite(op, timeout=600, prover=prover))
-        counts = f"{len(suite.caught)} caught, {len(suite.equivalent)} equivalent"
-        print(f"{op.arch} {op.name}: {counts}, unknown: {suite.unknown}", file=sys.stderr)
-    ship(suites)
-    return sum(len(suite.unknown) for suite in suites)
+    prover, ops = Prover(), distinct_instructions()
+    suites: dict[Instruction, Suite] = {}
+    latest: dict[Arithmetic, Suite] = {}
+    for op in sorted(ops, key=lambda op: op.k):
+        if anew or not (suite := shipped_suite(op)) or not _is_current(suite):
+            suite = build_suite(op, timeout=600, prover=prover, shorter=latest.get(op.arithmetic))
+            counts = f"{len(suite.caught)} caught, {len(suite.equivalent)} equivalent"
+            print(f"{op.arch} {op.name}: {counts}, unknown: {suite.unknown}", file=sys.stderr)
+        suites[op] = latest[op.arithmetic] = suite
+    ship(suites[op] for op in ops)
+    return sum(len(suite.unknown) for suite in suites.values())
 
 
 if __name__ == "__main__":
