@@ -58,7 +58,7 @@ class _Assumptions(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if (text := record.getMessage()) not in self._said:
             self._said.add(text)
-            print(f"assumed: {text}. mmaspec check settles that on a GPU.", file=sys.stderr)
+            print(f"note: {text}. mmaspec check settles that on a GPU.", file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -109,12 +109,13 @@ def _value(term: object, formats: Sequence[Format]) -> Value | None:
     return fixed_value(term) if isinstance(term, Fixed) else None
 
 
-_LISTENERS: dict[Callable[..., Any], tuple[Callable[..., None], bool]] = {}
+Listener = Callable[..., None]
+_LISTENERS: dict[Callable[..., Any], tuple[Listener, bool]] = {}
 
 
-def _hears(stage: Any, *, whole: bool = False) -> Callable[[Callable[..., None]], object]:
+def _hears(stage: Any, *, whole: bool = False) -> Callable[[Listener], Listener]:
     """Decorates what is told of each call of a stage, result first. `whole` hides inner stages."""
-    return lambda listener: _LISTENERS.setdefault(stage.__wrapped__, (listener, whole))
+    return lambda listener: _LISTENERS.setdefault(stage.__wrapped__, (listener, whole))[0]
 
 
 class _Recorder:

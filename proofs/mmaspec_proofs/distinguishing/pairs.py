@@ -14,6 +14,7 @@ from mmaspec.backends.symbolic import any_operands
 from mmaspec.search.contest import Contest
 from mmaspec.search.separating import search
 from mmaspec.units.instruction import Instruction
+from mmaspec_proofs.distinguishing.integers import equal_as_integers
 from mmaspec_proofs.distinguishing.queries import Question
 from mmaspec_proofs.distinguishing.sweeping import sweep
 from mmaspec_proofs.lemmas import Prover, Unproved
@@ -108,6 +109,8 @@ def equal_by_blocks(pair: Contest, prover: Prover, deadline: float) -> bool:
     first, second = pair.units
     if _formats(first) != _formats(second):
         return False
+    if first.arithmetic.integer:
+        return equal_as_integers(pair, prover, deadline)
     unknown = any_operands(first.arithmetic, pair.length)
     x, y = sweep(lambda: first.chain(unknown), lambda: second.chain(unknown), prover, deadline)
     return bool(x == y) if isinstance(x, int) and isinstance(y, int) else x is y
