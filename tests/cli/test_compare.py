@@ -7,6 +7,7 @@ import pytest
 
 from command_line import mmaspec_command
 
+CDNA = "CDNA1", "CDNA2", "CDNA3"
 UNIT = 'a_format = "f16"\nblock_size = 4\nfraction_bits = 30\n'
 
 
@@ -18,7 +19,9 @@ def by_arch(*arguments):
 
 def test_the_example_is_table_iv_of_xie_et_al():
     groups = {}
-    for arch, record in by_arch().items():
+    for arch, record in by_arch(
+        "V100", "T4", "A100", "Ada", "H100", "B200", "sm_120", *CDNA
+    ).items():
         groups.setdefault((record["group"], record["value"], record["error_ulps"]), []).append(arch)
         assert record["exact"] == "-0.875"
     assert groups == {
@@ -32,9 +35,9 @@ def test_the_example_is_table_iv_of_xie_et_al():
 def test_the_table_has_a_paragraph_for_each_result():
     paragraphs = mmaspec_command("compare").out.split("\n\n")
     assert paragraphs[1].split()[-2:] == ["exact", "-0.875"]
-    results = [paragraph.split()[0] for paragraph in paragraphs[3:7]]
-    assert results == ["0", "-0.5", "-0.75", "-0.875"]
-    assert "Hopper         wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16" in paragraphs[5]
+    results = [paragraph.split()[0] for paragraph in paragraphs[3:9]]
+    assert results == ["-1.875", "0", "-0.5", "-0.75", "-1", "-0.875"]
+    assert "Hopper         wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16" in paragraphs[6]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +60,7 @@ def test_unspecified_bits_neither_part_nor_join_architectures():
     assert [nans[arch]["d"] for arch in ("Volta", "CDNA3")] == ["0x7fffffff", "0xffc00000"]
     zeros = ["--a", "-0 " * 16, "--b", "1 " * 16, "--c", "-0"]
     assert by_arch(*zeros)["CDNA1"]["d"] == "0x80000000"
-    assert "All 10 units give the same value.\n" in mmaspec_command("compare", *zeros).out
+    assert "All 13 units give the same value.\n" in mmaspec_command("compare", *zeros).out
     assert "not in the same bits" in mmaspec_command("compare", "--a", "nan", "--b", "1").out
 
 
@@ -65,7 +68,7 @@ def test_fp8_has_the_same_values_on_both_vendors():
     results = by_arch("--type", "e4m3", "--a", "0x38", "--b", "3")
     assert results["CDNA3"]["value"] == results["Hopper"]["value"] == 3
     out = mmaspec_command("compare", "--type", "fp8", "--a", "448", "--b", "1").out
-    assert "No instruction for e4m3: Volta, Turing, Ampere, CDNA1, CDNA2." in out
+    assert "No instruction for e4m3: Volta, Turing, Ampere, CDNA1, CDNA2, RDNA3." in out
     assert "CDNA3, as its e4m3fnuz can't hold 448" in out
 
 
@@ -94,7 +97,7 @@ def test_custom_units_beside_architectures(tmp_path):
         ("Hopper", -0.75),
         ("wide", -0.875),
     ]
-    assert len(by_arch("--arch", "all", "--arch", tmp_path / "wide.toml")) == 11
+    assert len(by_arch("--arch", "all", "--arch", tmp_path / "wide.toml")) == 14
 
 
 def test_rounding_only_when_asked():
@@ -121,7 +124,7 @@ def test_an_error_of_more_ulps_than_a_float_can_count():
         ("--type f17", "Nearest: f16"),
         ("--accumulator f33", "unknown format"),
         ("--type e3m4", "no matrix instruction for e3m4"),
-        ("--arch sm_103", "not an architecture"),
+        ("--arch sm_61", "not an architecture"),
         ("--arch H100 --arch absent.toml", "absent.toml"),
         ("--arch H100 --type f32", "--type tf32"),
         ("--instruction mma.m16n8k17", "Nearest"),

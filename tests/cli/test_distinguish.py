@@ -72,7 +72,7 @@ def test_what_is_left_unsettled_exits_with_1():
     [
         "distinguish",
         "distinguish H100",
-        "distinguish H100 MI350X",
+        "distinguish H100 MI450X",
         "distinguish A100 H100 --type f32",
         "distinguish A100 H100 --min-magnitude 0x3c00",
         "distinguish A100 H100 --max-magnitude nan",

@@ -97,7 +97,7 @@ def test_a_line_whose_result_is_wrong_is_a_mismatch(witness):
         (("V100", "A100", "H100", *XIE), "one unit or two"),
         (("H100", "--a", "0.1", "--b", "1"), "--round"),
         (("H100", "--a", "1"), "both --a and --b"),
-        (("MI350X", *XIE), "not an architecture"),
+        (("MI450X", *XIE), "not an architecture"),
         (("H100", "--line", "1"), "--file"),
         (("--file", "FILE", "--line", "3"), "no vector is on line 3"),
         (("--file", "FILE", *XIE), "not both"),

@@ -39,7 +39,7 @@ def test_nothing_to_prove_is_not_a_success():
 def test_bad_names_exit_2():
     run = mmaspec_command("prove", "monotone")
     assert run.code == 2 and "monotonic" in run.err
-    assert mmaspec_command("prove", "--arch", "MI350X").code == 2
+    assert mmaspec_command("prove", "--arch", "MI450X").code == 2
 
 
 def test_list_prints_statements():

@@ -163,7 +163,7 @@ def test_text_of_the_wrong_shape_gets_its_likely_cause(rows, message):
         ("A.npy --arch A100", "it holds one matrix"),
         ("A.npy B.npy C.npy C.npy --arch A100", "A B [C]"),
         ("A.npy absent.npy --arch A100", "absent.npy: No such file"),
-        ("all.npz --arch MI350X", "not an architecture"),
+        ("all.npz --arch MI450X", "not an architecture"),
         ("all.npz --arch A100 --instruction mma.m16n8k16.f32.f16.f16", "Nearest"),
         (f"all.npz --arch A100 --instruction {AMPERE} --type bf16", "takes f16, not bf16"),
         (f"all.npz --arch A100 --instruction {AMPERE} --scale-a A.npy", "takes no scales"),

@@ -73,7 +73,7 @@ def test_replaying_on_another_unit():
         (["", ""], [], "no vectors"),
         ([HOPPER | {"d": "0x0"}, HOPPER | {"version": 2}], [], "v.jsonl: line 2: "),
         ([HOPPER], ["--type", "f16"], "need --arch"),
-        ([HOPPER], ["--arch", "sm_103"], "not an architecture"),
+        ([HOPPER], ["--arch", "sm_61"], "not an architecture"),
     ],
 )
 def test_an_empty_or_malformed_file_gives_no_result(lines, options, message):

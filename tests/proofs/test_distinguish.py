@@ -16,6 +16,7 @@ from mmaspec.search.contest import Contest
 from mmaspec.search.limits import Limits
 from mmaspec.values.exact import value_of
 from mmaspec_proofs import distinguish
+from mmaspec_proofs.distinguishing.integers import equal_as_integers
 from mmaspec_proofs.distinguishing.matrix import differences
 from mmaspec_proofs.distinguishing.pairs import equal_by_blocks
 from mmaspec_proofs.distinguishing.queries import with_products
@@ -207,3 +208,25 @@ def test_bad_arguments_are_refused(units, options, message):
 def test_an_equivalence_does_not_claim_unspecified_bits():
     found = distinguish("A100", "MI250X", type="f64")
     assert (found.verdict, found.match) == ("equivalent", "value")
+
+
+def test_integer_units_are_equal_just_where_their_blocks_cannot_matter():
+    def pair(signs, neg_lo):
+        return (
+            mmaspec.instruction("A100", f"mma.m16n8k16.satfinite.s32.{signs}.s32"),
+            mmaspec.instruction("RDNA3", f"v_wmma_i32_16x16x16_iu8 neg_lo:{neg_lo} clamp"),
+        )
+
+    assert distinguish(*pair("u8.u8", "[0,0,0]")).verdict == "equivalent"
+    assert distinguish(*pair("s8.u8", "[1,0,0]")).verdict == "different"
+    assert not equal_as_integers(Contest(pair("s8.u8", "[1,0,0]")), Prover(), math.inf)
+    wide = mmaspec.custom_unit("wrapping-sum", a_format="s8", block_size=16)
+    assert distinguish(wide, "MI300X").verdict == "equivalent"
+
+
+def test_a_sparse_unit_faces_only_sparse_ones():
+    sparse, dense = (mmaspec.default_instruction("A100", "f16", sparse=x) for x in (True, False))
+    found = distinguish(sparse, "RDNA4")
+    assert (found.length, found.groups[0], found.vectors[0].op) == (32, [sparse], sparse)
+    with pytest.raises(mmaspec.InputError, match="must all be dense, or all be sparse"):
+        distinguish(dense, sparse)

@@ -171,7 +171,10 @@ class _Recorder:
         inside = total(stage.error for stage in self.stages[first:])
         if difference(difference(after, before), inside):
             del self.stages[first:]
-            self.note(name, self.changed(terms[0], before, after), title=title)
+            term = self.changed(terms[0], before, after)
+            gives = isinstance(result, int) and not term.factors
+            bits: dict[str, Any] = {"format": formats[-1], "result": result} if gives else {}
+            self.note(name, term, title=title, **bits)
 
     def changed(self, subject: object, before: Value, after: Value) -> Term:
         """The term of a change. For a factor that is not yet multiplied, that is its product."""

@@ -217,7 +217,7 @@ def _readable(
     """The dumps in each instruction's formats. One whose formats can't hold them is left out."""
     readings: dict[object, list[Products] | MmaspecError] = {}
     readable, errors = {}, []
-    for op in sorted(ops, key=lambda op: -op.c_format.width):
+    for op in sorted(ops, key=lambda op: (op.c_format != op.d_format, -op.c_format.width)):
         formats = types_of(op), op.c_format, op.d_format, op.sparsity
         if formats not in readings:
             try:

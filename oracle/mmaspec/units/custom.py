@@ -95,6 +95,8 @@ def unit_parameters(unit: Instruction) -> dict[str, Any]:
     rule = unit.arithmetic
     if RULES.get(rule.name) is not type(rule) or rule.compiled:
         raise InputError(f"{unit.name} does not follow a rule that a custom unit can have")
+    if unit.sparsity:
+        raise InputError(f"{unit.name} is sparse, which a custom unit can't be")
     values = {key: getattr(rule, key) for key in parameters_of(rule)}
     plain = {key: x if isinstance(x, int) else str(x) for key, x in values.items() if x is not None}
     return {"name": unit.name, "rule": rule.name, "m": unit.m, "n": unit.n, "k": unit.k} | plain

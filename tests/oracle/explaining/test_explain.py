@@ -41,7 +41,7 @@ def one_of_each_arithmetic():
         rule = op.arithmetic
         return rule.name, rule.a_format.storage_bits, rule.c_format, rule.d_format, op.scale_format
 
-    return list({kind(op): op for op in representatives()}.values())
+    return list({kind(op): op for op in representatives()[::-1] if not op.sparsity}.values())
 
 
 def sampled(op, count):
@@ -60,16 +60,18 @@ def errors(trace):
 
 
 def test_every_rule_is_among_those_traced():
-    assert {op.arithmetic.number for op in one_of_each_arithmetic()} == set(range(1, 9))
+    assert {op.arithmetic.number for op in one_of_each_arithmetic()} == set(range(1, 13))
 
 
 @pytest.mark.parametrize("op", one_of_each_arithmetic() + CUSTOM, ids=repr)
 def test_stage_errors_add_up_to_the_result_minus_the_exact_value(op):
     finite = 0
     for a, b, c, scales in sampled(op, 3):
-        trace = mmaspec.explain(op, a, b, c, **scales)
+        trace = mmaspec.explain(mmaspec.Vector.computed(op, a, b, c, **scales))
         assert trace.d == op.reference(a, b, c, **scales)
-        assert [stage.result for stage in trace.stages if stage.result is not None][-1] == trace.d
+        if not op.arithmetic.integer:
+            last = [stage for stage in trace.stages if stage.result is not None][-1]
+            assert last.result >> last.format.width - op.d_format.width == trace.d
         assert f"result  {op.d_format.hex(trace.d)}" in str(trace)
         if isinstance(trace.value, Fraction):
             finite += 1
@@ -86,6 +88,8 @@ def test_stage_errors_add_up_to_the_result_minus_the_exact_value(op):
         ("CDNA1", []),
         ("CDNA2", [(0, "round", 0.5), (0, "round", 0.375)]),
         ("CDNA3", [(0, "align", 0.375)]),
+        ("RDNA3", [(0, "complement", -1)]),
+        ("RDNA4", [(0, "round-down", -0.125)]),
     ],
 )
 def test_the_published_errors_are_laid_at_the_right_stages(arch, expected):

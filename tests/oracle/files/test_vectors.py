@@ -68,7 +68,7 @@ def test_zeros_and_nans_differ_only_as_specified_bits(d, other):
         ({"b": []}, "equally long"),
         ({"scale_a": ["0x7f"]}, "takes no scales"),
         ({"match": "close"}, "match is"),
-        ({"arch": "MI350X"}, "not an architecture"),
+        ({"arch": "MI450X"}, "not an architecture"),
         ({"arch": "unit.toml"}, "not an architecture"),
         ({"instruction": "mma.m16n8k16"}, "Nearest"),
         ({"unit": {"a_format": "f16"}}, "either"),

@@ -159,11 +159,11 @@ def test_a_vector_files_own_label_is_not_trusted(tmp_path):
     lines.append(mmaspec.Vector(HOPPER, [0x3C00], [0x4000], 0, 0x40000000))
     mmaspec.write_vectors(tmp_path / "dump.jsonl", lines)
     records = mmaspec_command("identify", tmp_path / "dump.jsonl", "--json").records
-    assert {line["arch"] for line in records if not line["mismatches"]} == {"CDNA3"}
+    assert {line["arch"] for line in records if not line["mismatches"]} == {"CDNA3", "CDNA4"}
     assert records[0]["results"] == 31
 
 
-@pytest.mark.parametrize("label", [{}, {"arch": "MI350X", "instruction": "v_mfma_new"}])
+@pytest.mark.parametrize("label", [{}, {"arch": "MI450X", "instruction": "v_mfma_new"}])
 @pytest.mark.parametrize("accumulator", ["f16", "f32"])
 def test_lines_need_not_name_a_known_instruction(tmp_path, label, accumulator):
     op, path = mmaspec.default_instruction("H100", "e5m2", accumulator=accumulator), tmp_path / "x"
@@ -182,7 +182,7 @@ def test_four_text_files(tmp_path, digits, options):
         np.savetxt(tmp_path / f"{name}.csv", arrays[name].view(dtype), digits, delimiter=",")
     command = ["identify", *(tmp_path / f"{name}.csv" for name in "abcd"), "--type", "f16"]
     records = mmaspec_command(*command, *options, "--json").records
-    assert {line["arch"] for line in records if not line["mismatches"]} == {"CDNA3"}
+    assert {line["arch"] for line in records if not line["mismatches"]} == {"CDNA3", "CDNA4"}
     assert ("pass --round" in mmaspec_command(*command).err) == bool(options)
 
 
@@ -212,3 +212,26 @@ def test_bad_dumps_are_refused(tmp_path, change, options, message):
     outcome = mmaspec_command("identify", path, *options)
     assert (outcome.code, outcome.out) == (2, "")
     assert message in outcome.err
+
+
+def test_rdna_is_told_from_the_rest_and_assumed_gpus_are_left_out():
+    found = mmaspec.identify(**dump(mmaspec.default_instruction("RDNA3.5", "f16")), type="f16")
+    assert [(op.arch, op.name) for op in found.fitting] == [("RDNA3", "v_wmma_f32_16x16x16_f16")]
+
+
+def test_an_integer_dump_shows_where_its_sums_were_clamped():
+    op = mmaspec.instruction("RDNA4", "v_wmma_i32_16x16x16_iu8 neg_lo:[1,1,0] clamp")
+    a, b, c = (bits.view(f"i{bits.itemsize}") for bits in sample(op, 100, "edge"))
+    assert mmaspec.identify(a, b, c, op.dot(a, b, c)).fitting == [op]
+    lines = mmaspec.conformance_suite(op)
+    assert mmaspec.identify(lines).fitting == [op]
+
+
+def test_sparse_instructions_are_tried_where_no_dense_one_fits():
+    op = mmaspec.default_instruction("RDNA4", "f16", sparse=True)
+    A, B = np.random.default_rng(0).normal(size=(2, 30, 30)).astype(np.float16)
+    A[::2, ::2] = A[1::2, 1::2] = 0
+    assert mmaspec.identify(A, B, None, mmaspec.gemm(A, B, arch=op)).fitting == [op]
+    assert mmaspec.identify(mmaspec.conformance_suite(op)).fitting == [op]
+    with pytest.raises(mmaspec.InputError, match="is not 2:4 sparse"):
+        mmaspec.identify(B, B, None, A.astype(np.float32), sparse=True)

@@ -15,7 +15,7 @@ PARAMETERS = {"a_format": "bf16", "block_size": 16, "fraction_bits": 25, "expone
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_samples_fit_every_format_and_only_special_ones_are_not_finite(kind):
-    ops = {(op.a_format, op.c_format, op.scale_format): op for op in representatives()}
+    ops = {(op.a_format, op.c_format, op.scale_format): op.dense for op in representatives()}
     odd = mmaspec.custom_unit(a_format="e2m40", d_format="e11m3", block_size=3, fraction_bits=0)
     for op in [*ops.values(), odd]:
         operands = sample(op, 200, kind, length=2 * op.k)
@@ -30,7 +30,7 @@ def test_samples_fit_every_format_and_only_special_ones_are_not_finite(kind):
             assert bits.dtype == f"u{format.storage_bits // 8}"
             assert int(bits.max()) < 2**format.width
             finite &= np.isfinite(to_values(bits, format)).all()
-        assert finite == (kind != "special")
+        assert finite == (kind != "special" or op.arithmetic.integer)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -68,7 +68,11 @@ def test_batches_give_the_plain_oracles_results(op):
         assert inputs.results(op, op.k).tolist() == expected
 
 
-@pytest.mark.parametrize("op", ONE_OF_EACH_RULE, ids=lambda op: op.arithmetic.name)
+@pytest.mark.parametrize(
+    "op",
+    [op for op in ONE_OF_EACH_RULE if not op.arithmetic.integer],
+    ids=lambda op: op.arithmetic.name,
+)
 def test_neighbours_are_near_so_that_small_whole_numbers_do_not_tell_them(op):
     one, two = (op.a_format.bias + n << op.a_format.fraction_bits for n in (0, 1))
     a = [code << op.a_format.padding_bits for code in (one, two)]

@@ -1,4 +1,4 @@
-"""Which architectures and instructions exist, their names, and the default instruction."""
+"""Which instructions exist, their names, and the default instruction."""
 
 import json
 from collections import Counter
@@ -9,34 +9,6 @@ import mmaspec
 from mmaspec import InputError, InputTypeError
 from mmaspec.units.catalog import representatives
 from shared_data import SHARED, needs_shared
-
-ALIASES = {
-    "Volta": ["V100", "sm_70", "Tesla V100-SXM2-16GB"],
-    "Turing": ["t4", "SM_75", "RTX 2080 Ti"],
-    "Ampere": ["A100", "a100-sxm4-80gb", "sm_80", "sm_86", "rtx3090"],
-    "Ada Lovelace": ["ada", "ada_lovelace", "RTX 4090", " rtx  4090 ", "L40S", "sm_89"],
-    "Hopper": ["H100", "NVIDIA H100 80GB HBM3", "h200", "sm_90a", "sm90"],
-    "Blackwell": ["B200", "GB200", "sm_100a"],
-    "RTX Blackwell": ["rtx-blackwell", "NVIDIA GeForce RTX 5090", "sm_120a"],
-    "CDNA1": ["MI100", "gfx908"],
-    "CDNA2": ["cdna 2", "MI250X", "gfx90a"],
-    "CDNA3": ["AMD Instinct MI300X", "mi325x", "gfx942", "gfx942:sramecc+:xnack-"],
-}
-
-
-def test_there_are_ten_architectures_under_their_products_and_targets_names():
-    assert mmaspec.architecture_names() == list(ALIASES)
-    for arch, aliases in ALIASES.items():
-        for alias in [arch, arch.upper(), *aliases]:
-            assert mmaspec.default_instruction(alias, "f16").arch == arch
-
-
-@pytest.mark.parametrize(
-    "name", ["sm_103", "sm_103a", "sm_121", "MI350X", "gfx950", "B300", "GTX 1660 Ti", "H1000", ""]
-)
-def test_what_is_not_modelled_is_refused_and_never_mapped_to_a_neighbour(name):
-    with pytest.raises(InputError, match="not an architecture that mmaspec models"):
-        mmaspec.instructions(name)
 
 
 def test_every_name_is_unique_and_finds_its_own_instruction():
@@ -77,6 +49,35 @@ def test_every_name_is_unique_and_finds_its_own_instruction():
         ),
         ("B200", "tcgen05.mma.ws.m64n64k32.kind::f8f6f4.f32.e4m3.e4m3", []),
         ("MI300X", "v_mfma_f32_16x16x16_f16", ["V_MFMA_F32_16X16X16F16"]),
+        (
+            "RX 7900 XTX",
+            "v_wmma_i32_16x16x16_iu8 neg_lo:[1,1,0] clamp",
+            [
+                "v_wmma_i32_16x16x16_iu8  CLAMP neg_lo:[1, 1]",
+                "v_wmma_i32_16x16x16_iu8 clamp neg_lo: [ 1,1,0 ]",
+            ],
+        ),
+        ("RDNA4", "v_wmma_i32_16x16x32_iu4", ["v_wmma_i32_16x16x32_iu4 neg_lo:[0,0,0]"]),
+        (
+            "MI355X",
+            "v_mfma_f32_32x32x64_f8f6f4 cbsz:0 blgp:4",
+            ["v_mfma_f32_32x32x64_f8f6f4 blgp:4", "v_mfma_f32_32x32x64_f8f6f4 blgp:4 cbsz:0"],
+        ),
+        (
+            "A100",
+            "mma.sync.aligned.m16n8k32.row.col.satfinite.s32.s8.u8.s32",
+            ["mma.m16n8k32.s32.s8.u8.s32.satfinite", "IMMA.16832.S8.U8.SAT"],
+        ),
+        (
+            "A100",
+            "mma.sync.aligned.m8n8k4.row.col.rz.f64.f64.f64.f64",
+            ["mma.m8n8k4.f64.f64.f64.f64.rz"],
+        ),
+        (
+            "H100",
+            "wgmma.mma_async.sp.sync.aligned.m64n8k32.f32.f16.f16",
+            ["wgmma.sp.m64n8k32.f32.f16.f16"],
+        ),
     ],
 )
 def test_optional_qualifiers_may_be_left_out(arch, full, others):
@@ -91,7 +92,13 @@ def test_optional_qualifiers_may_be_left_out(arch, full, others):
         ("H100", "wgmma.m64n7k16.f32.f16.f16", r"Nearest: \S*m64n8k16.f32.f16.f16"),
         ("A100", "wgmma.m64n8k16.f32.f16.f16", "It exists on Hopper"),
         ("H100", "mma.m16n8k16.col.row.f32.f16.f16.f32", "has no instruction"),
-        ("H100", "mma.sp.m16n8k16.f32.f16.f16.f32", "has no instruction"),
+        ("T4", "mma.sp.m16n8k16.f32.f16.f16.f32", "It exists on Ampere"),
+        ("B300", "tcgen05.mma.m64n8k32.kind::i8.s32.s8.s8", "It exists on Blackwell, Thor"),
+        ("A100", "wmma.m16n16k16.s32.s8.s8.s32", "does not model .* Use the mma.sync form"),
+        ("sm_120", "mma.sp.m16n8k64.kind::f8f6f4.f32.e2m1.e2m1.f32", "does not model"),
+        ("MI300X", "v_mfma_f32_16x16x16_f16 blgp:1", "change no arithmetic"),
+        ("MI355X", "v_mfma_f32_16x16x8_xf32", "It exists on CDNA3"),
+        ("RDNA3", "v_dot2_f32_f16", "no matrix instruction"),
         ("H100", "mma.m16n8k16.block_scale.f32.f16.f16.f32", "has no instruction"),
         ("H100", "HMMA.16816", "has no instruction"),
         ("RTX 5090", "mma.m16n8k64.kind::mxf4nvf4.f32.e2m1.e2m1.f32.ue8m0", "more than one"),
@@ -108,7 +115,14 @@ def test_names_are_strings(arguments):
         mmaspec.instruction(*arguments)
 
 
-def test_each_nvidia_family_has_the_forms_that_ptx_gives_it():
+def released_kind(op):
+    """Dense floats, to nearest; and of wmma, the square shapes with one accumulator."""
+    plain = op.family != "wmma" or (op.m == 16 and op.c_format == op.d_format)
+    directed = op.arithmetic.name == "directed-fma-chain"
+    return plain and not (op.sparsity or op.arithmetic.integer or directed)
+
+
+def test_each_nvidia_family_has_the_dense_forms_that_ptx_gives_it():
     volta, turing = 3, 3 + 2  # m8n8k4's three accumulators; m16n8k8's two
     ampere = turing + 2 + 2 + 2 + 1  # m16n8k16 f16; bf16; tf32; f64
     ada = ampere + 2 * 4 * 2  # fp8: two k, four pairs, two accumulators
@@ -125,19 +139,21 @@ def test_each_nvidia_family_has_the_forms_that_ptx_gives_it():
         "RTX Blackwell": {"mma.sync": hopper + 25 * 2 + scaled, "wmma": 4},
     }
     for arch, counts in expected.items():
-        assert Counter(op.family for op in mmaspec.instructions(arch)) == counts, arch
+        ops = filter(released_kind, mmaspec.instructions(arch))
+        assert Counter(op.family for op in ops) == counts, arch
 
 
 @needs_shared
 @pytest.mark.parametrize("arch", ["cdna1", "cdna2", "cdna3"])
 def test_the_v_mfma_instructions_are_those_of_amds_calculator(arch):
     formats = {"fp16": "f16", "bf16": "bf16", "fp32": "f32", "fp64": "f64", "xf32": "tf32"}
-    formats |= {"amd_fp8": "e4m3fnuz", "amd_bf8": "e5m2fnuz"}
-    listed = json.loads((SHARED / "amd_layouts.json").read_text())["archs"][arch]
+    formats |= {"amd_fp8": "e4m3fnuz", "amd_bf8": "e5m2fnuz", "int8": "s8", "int32": "s32"}
+    listed = {}
+    for file in ("amd_layouts.json", "amd_layouts_more.json"):
+        listed |= json.loads((SHARED / file).read_text())["archs"][arch]
     expected = {
         name: (x["m"], x["n"], x["k"], x["blocks"], *(formats[x[key]] for key in ("a", "b", "cd")))
         for name, x in listed.items()
-        if x["cd"] != "int32"
     }
     assert expected == {
         op.name: (op.m, op.n, op.k, op.blocks, op.a_format.name, op.b_format.name, op.d_format.name)
@@ -148,7 +164,7 @@ def test_the_v_mfma_instructions_are_those_of_amds_calculator(arch):
 def test_each_rule_says_what_is_unspecified_and_comparisons_ignore_only_that():
     both = {"nan-bits", "zero-sign"}
     unspecified = {4: {"nan-bits"}, 5: both, 6: both, 8: {"nan-bits"}}
-    for op in representatives():
+    for op in {op.arithmetic: op for op in representatives() if not op.d_format.integer}.values():
         expected, d = unspecified.get(op.arithmetic.number, set()), op.d_format
         assert op.unspecified == expected
         assert op.agrees(d.quiet_nan, d.sign_bit | d.all_ones) == ("nan-bits" in expected)
@@ -165,6 +181,14 @@ def test_each_rule_says_what_is_unspecified_and_comparisons_ignore_only_that():
         ("T4", "mma.m16n8k8.f32.f16.f16.f32", "published"),
         ("MI100", "v_mfma_f32_16x16x16f16", "second-hand"),
         ("A100", "mma.m8n8k4.f32.f16.f16.f32", "compiler"),
+        ("A100", "mma.m16n8k32.s32.s8.s8.s32", "documented"),
+        ("A100", "mma.m16n8k32.satfinite.s32.s8.s8.s32", "assumed"),
+        ("A100", "mma.sp.m16n8k32.f32.f16.f16.f32", "model"),
+        ("H100", "mma.sp.m16n8k32.f32.f16.f16.f32", "assumed"),
+        ("B300", "mma.m16n8k16.f32.f16.f16.f32", "assumed"),
+        ("MI355X", "v_mfma_f32_16x16x4_f32", "assumed"),
+        ("RDNA3", "v_wmma_f32_16x16x16_f16", "published"),
+        ("RDNA3.5", "v_wmma_f32_16x16x16_f16", "assumed"),
     ],
 )
 def test_an_instruction_knows_its_evidence(arch, name, level):
@@ -188,6 +212,12 @@ def test_an_instruction_knows_its_evidence(arch, name, level):
         ("MI300X", "f32", None, "v_mfma_f32_16x16x4_f32"),
         ("MI300X", "xf32", None, "v_mfma_f32_16x16x8_xf32"),
         ("MI300X", "fp8", None, "v_mfma_f32_16x16x32_fp8_fp8"),
+        ("MI355X", "mxfp4", None, "v_mfma_scale_f32_16x16x128_f8f6f4 cbsz:4 blgp:4"),
+        ("RX 9070", "fp8,bf8", None, "v_wmma_f32_16x16x16_fp8_bf8"),
+        ("RX 7900", "int8", None, "v_wmma_i32_16x16x16_iu8 neg_lo:[1,1,0]"),
+        ("A100", "uint8,int8", None, "mma.m16n8k32.s32.u8.s8.s32"),
+        ("A100", "b1", None, "mma.m16n8k256.s32.b1.b1.s32.and.popc"),
+        ("B300", "int8", None, "mma.m16n8k32.s32.s8.s8.s32"),
     ],
 )
 def test_the_default_instruction(arch, type, accumulator, name):
@@ -204,6 +234,8 @@ def test_the_default_instruction(arch, type, accumulator, name):
         ("MI300X", "e4m3", None, "other codes and ranges"),
         ("H100", "nvfp4", None, "no matrix instruction"),
         ("H100", "f61", None, "unknown format"),
+        ("H100", "int16", None, "int16 is a real type, but no unit .* takes it. Modelled"),
+        ("T4", "b1", None, "no matrix instruction"),
     ],
 )
 def test_no_default_is_a_guess(arch, type, accumulator, message):
