@@ -8,10 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from mmaspec.errors import InputError
+from mmaspec.formats import INTEGER_FORMATS
 from mmaspec.values.text import json_number
 from mmaspec.workloads.error_analysis import DEFAULT_SAMPLE, Accuracy, AccuracyRow, accuracy
 from mmaspec_cli.matrix_input import SCALES, read_operands
-from mmaspec_cli.options import Accumulator, Json, Seed
+from mmaspec_cli.options import Accumulator, Json, Seed, Sparse
 from mmaspec_cli.output import note, print_json, print_table, progress
 
 _COLUMNS = ("total", "input", "accumulation", "bias", "accum.bias", "accum.worst", "bound")
@@ -32,7 +33,7 @@ def command(
         typer.Option(
             "--arch",
             metavar="ARCH",
-            help="An architecture, or a unit's file. Repeatable. Default: all.",
+            help="An architecture, or a unit's file. Repeatable. Default: all but the assumed ones.",
         ),
     ] = None,
     type: Annotated[
@@ -40,7 +41,7 @@ def command(
         typer.Option(
             "--type",
             metavar="TYPE",
-            help="What A and B are rounded to (f16, fp8, nvfp4). Repeatable. "
+            help="What A and B are rounded to (f16, fp8, nvfp4, int8). Repeatable. "
             "Default: their own dtype if it is narrower than f32, else f16.",
         ),
     ] = None,
@@ -51,6 +52,7 @@ def command(
         ),
     ] = None,
     accumulator: Accumulator = None,
+    sparse: Sparse = False,
     split_k: Annotated[
         int, typer.Option("--split-k", metavar="N", help="Cut K into this many slices.")
     ] = 1,
@@ -98,6 +100,7 @@ def command(
     Errors are against the exact product, and relative to its root mean square. The total is split
     into the rounding of the inputs and the accumulation in the matrix unit. A bias is a mean error.
     The bound is on the worst accumulation error: proved for each block, and summed along K.
+    For a sparse instruction, a drawn A is pruned to its pattern first.
     """
     matrices = _read(files) if files else {}
     with progress("Measuring") as report:
@@ -107,6 +110,7 @@ def command(
             type=type,
             instruction=instruction,
             accumulator=accumulator,
+            sparse=sparse,
             split_k=split_k,
             promote_every=promote_every,
             distribution=distribution,
@@ -132,6 +136,8 @@ def _read(files: Sequence[str]) -> dict[str, Any]:
     operands = read_operands(files)
     if any(name in operands for name in SCALES):
         raise InputError(f"{files[0]} has scales, but accuracy takes real values, and quantises")
+    if operands.pop("selected", None):
+        note(f"{files[0]}: left out its array selected, since accuracy selects by A's zeros")
     return {name: matrix.values() for name, matrix in operands.items()}
 
 
@@ -155,6 +161,9 @@ def _print_notes(found: Accuracy) -> None:
         note(f"measured {rows} rows and {columns} columns, chosen at random: see --sample")
     for reason in found.skipped:
         note(f"skipped: {reason}")
+    integers = [row for row in found.rows if row.type.split()[0] in INTEGER_FORMATS]
+    if integers and not any(row.accumulation.worst for row in integers):
+        note("integer sums are exact unless they wrap or saturate, and none changed a result here")
     affected: dict[tuple[str, str], dict[str, None]] = {}
     for row in found.rows:
         for warning in row.warnings if row.k == found.shape[2] else ():

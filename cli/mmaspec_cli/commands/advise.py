@@ -8,7 +8,7 @@ import typer
 
 from mmaspec.workloads.advice import Advice, advise
 from mmaspec.workloads.shapes import show_shape
-from mmaspec_cli.options import Accumulator, Arch, Json
+from mmaspec_cli.options import Accumulator, Arch, Json, Sparse
 from mmaspec_cli.output import print_json
 
 
@@ -24,6 +24,7 @@ def command(
         str, typer.Option("--shape", metavar="MxNxK", help="A is M by K, and B is K by N.")
     ],
     accumulator: Accumulator = None,
+    sparse: Sparse = False,
     json: Json = False,
 ) -> None:
     """Say whether a GEMM's type and shape suit the matrix unit.
@@ -31,7 +32,7 @@ def command(
     It names the instruction, checks the vendor's documented alignment, gives the padded shape and
     its wasted work, and says what the type costs in precision and range. It predicts no speed.
     """
-    advice = advise(arch, type, shape, accumulator=accumulator)
+    advice = advise(arch, type, shape, accumulator=accumulator, sparse=sparse)
     if json:
         print_json(asdict(advice))
         return

@@ -59,6 +59,8 @@ def command(
     output_type: OutputType = None,
     scale_a: matrix_input.ScaleAFile = None,
     scale_b: matrix_input.ScaleBFile = None,
+    sparse: options.Sparse = False,
+    selected: matrix_input.SelectedFile = None,
     split_k: SplitK = "1",
     partial_type: PartialType = None,
     partial_order: PartialOrder = "ascending",
@@ -83,9 +85,10 @@ def command(
     mmaspec gemm A.npy B.npy --arch H100 -o D.npy
     mmaspec gemm A.npy B.npy C.npy --arch A100 --split-k 4 --output-type f16 -o D.npy
     mmaspec gemm layer.safetensors --arch H100 --promote-every 128 -o D.safetensors
+    mmaspec gemm weights.csv x.csv --arch A100 --type int8 --sparse
     """
-    operands = matrix_input.read_operands(files, scale_a, scale_b, may_be_empty=True)
-    op = matrix_input.choose(arch, instruction, type, accumulator, operands)
+    operands = matrix_input.read_operands(files, scale_a, scale_b, selected, may_be_empty=True)
+    op = matrix_input.choose(arch, instruction, type, accumulator, operands, sparse=sparse)
     format = result_format(op, promote_every, output_type)
     matrix_input.check_result_size(operands, format)
     in_f32 = {"C": operands.pop("C")} if promote_every and "C" in operands else {}
@@ -94,7 +97,7 @@ def command(
             in_f32 |= matrix_input.read_operands(
                 [file], names=[name], required=1, may_be_empty=True
             )
-    arguments: dict[str, Any] = matrix_input.operand_bits(op, operands, round=round)
+    arguments: dict[str, Any] = matrix_input.operand_arrays(op, operands, round=round)
     arguments |= {name: matrix.bits(F32, round=round) for name, matrix in in_f32.items()}
     slices = _integers("--split-k", split_k)
     numbered = partial_order[:1].isdigit()

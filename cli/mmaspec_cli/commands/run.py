@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from mmaspec.errors import InputError
-from mmaspec.fast import engine
 from mmaspec.files.matrices import Matrix
 from mmaspec.files.tables import Table
-from mmaspec.units.calls import tile_operands
+from mmaspec.units.calls import tile_bits
 from mmaspec.units.catalog import instructions
 from mmaspec.units.defaults import types_of
 from mmaspec.units.instruction import Instruction
@@ -24,6 +23,8 @@ def command(
     accumulator: options.Accumulator = None,
     scale_a: matrix_input.ScaleAFile = None,
     scale_b: matrix_input.ScaleBFile = None,
+    sparse: options.Sparse = False,
+    selected: matrix_input.SelectedFile = None,
     round: options.Round = False,
     output: matrix_input.Output = None,
     json: options.Json = False,
@@ -39,19 +40,19 @@ def command(
     mmaspec run A.npy B.npy C.npy --arch A100 -o D.npy
     mmaspec run A.csv B.csv --arch MI300X --instruction v_mfma_f32_16x16x16_f16
     """
-    operands = matrix_input.read_operands(files, scale_a, scale_b)
-    op = matrix_input.choose(arch, instruction, type, accumulator, operands, announce=False)
+    operands = matrix_input.read_operands(files, scale_a, scale_b, selected)
+    op = matrix_input.choose(
+        arch, instruction, type, accumulator, operands, sparse=sparse, announce=False
+    )
     if instruction is None and op.family != "custom":
         op = _in_the_files_shape(op, operands)
         matrix_input.announce_default(op)
     _check_shapes(op, operands)
     matrix_input.check_result_size(operands, op.d_format)
-    bits = matrix_input.operand_bits(op, operands, round=round)
-    C = bits.get("C", np.zeros((op.m, op.n), np.float16))
-    batch, tiles = tile_operands(
-        op, bits["A"], bits["B"], C, bits.get("scale_a"), bits.get("scale_b")
-    )
-    D = engine.multiply(op.arithmetic, op.k, *tiles).reshape(*batch, op.m, op.n)
+    arrays = matrix_input.operand_arrays(op, operands, round=round)
+    C = arrays.get("C", np.zeros((op.m, op.n), np.float16))
+    optional = (arrays.get(name) for name in (*matrix_input.SCALES, "selected"))
+    D = tile_bits(op, arrays["A"], arrays["B"], C, *optional)
     matrix_input.emit_result(op, D, op.d_format, output, json)
 
 
@@ -95,6 +96,7 @@ def _alternative(op: Instruction, operands: Mapping[str, Matrix]) -> str:
         return ""
     for other in [] if op.family == "custom" else instructions(op.arch):
         same_types = types_of(op).fit(other) and other.c_format == other.d_format == op.d_format
-        if same_types and (other.m, other.k, other.n) == (*a, b[1]):
+        alike = same_types and other.sparsity == op.sparsity
+        if alike and (other.m, other.k, other.n) == (*a, b[1]):
             return f" A and B fit --instruction {other.name}"
     return " For matrices of any shape there is mmaspec gemm."

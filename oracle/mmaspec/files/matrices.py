@@ -15,7 +15,7 @@ from mmaspec.files.safetensors import safetensors_arrays
 from mmaspec.files.tables import Table, read_table
 from mmaspec.formats import F64, Format
 from mmaspec.values.arrays import as_array, round_to, to_bits
-from mmaspec.values.dtypes import format_of
+from mmaspec.values.dtypes import format_of, type_of
 from mmaspec.values.recode import Bits, bits_dtype
 from mmaspec.values.text import is_bit_pattern, parse_number, quoted
 
@@ -45,6 +45,11 @@ class Matrix:
         return None if isinstance(self.data, Table) else format_of(self.data.dtype)
 
     @property
+    def operand_type(self) -> Format | None:
+        """The type of A or B that its dtype names: the same, or that of 8-bit integers or bools."""
+        return None if isinstance(self.data, Table) else type_of(self.data.dtype)
+
+    @property
     def notes(self) -> list[str]:
         """What the user should know about how text was read."""
         return self.data.notes if isinstance(self.data, Table) else []
@@ -54,8 +59,10 @@ class Matrix:
         with located(self.source):
             if isinstance(self.data, Table):
                 return self._parse(self.data, format, round)
-            rounds = round and self._holds_floats() and self.format != format
-            return to_bits(round_to(self.data, format) if rounds else self.data, format, self.name)
+            data = self.data
+            if round and self._holds_floats() and self.format != format:
+                data = np.rint(data) if format.integer else round_to(data, format)
+            return to_bits(data, format, self.name)
 
     def values(self) -> NDArray[Any]:
         """Its values, where no format is known: in its own dtype, and text as float64."""
@@ -65,9 +72,9 @@ class Matrix:
                     if is_bit_pattern(cell):
                         raise InputError(f"{place}: {cell} is a bit pattern, and values are needed")
                 return self._parse(self.data, F64, round=True).view(np.float64)
-            if not self._holds_floats():
+            if self.data.dtype.type is np.void:
                 raise InputTypeError(
-                    f"{self.name} holds integers or raw bytes, and values are needed: save floats"
+                    f"{self.name} holds raw bytes, and values are needed: save floats or integers"
                 )
             return self.data
 

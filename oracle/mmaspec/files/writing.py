@@ -10,6 +10,7 @@ from mmaspec.files.atomic import atomic_write
 from mmaspec.files.reading import PathName
 from mmaspec.files.safetensors import has_dtype, write_safetensors
 from mmaspec.formats import F16, F32, F64, Format
+from mmaspec.values.arrays import from_bits
 from mmaspec.values.dtypes import dtype_of, format_of
 from mmaspec.values.recode import Bits
 from mmaspec.values.text import show_number
@@ -35,11 +36,14 @@ def write_matrix(path: PathName, bits: Bits, format: Format) -> None:
         raise InputError(f"can't write {path}: text holds one matrix, not a shape of {bits.shape}")
     kept = has_dtype(dtype) if suffix == ".safetensors" else format in (F64, F32, F16)
     array = bits.view(dtype) if kept and format_of(dtype) == format else bits
+    if format.integer:
+        array = from_bits(bits, format)
+    # With a point, a row of 0, 1, 2 can't be taken for column numbers. Among integers it never is.
+    point = "" if format.integer else ".0"
     with atomic_write(path) as file:
         if suffix in _SEPARATORS:
             for cells in shown_rows(bits, format):
-                # With a point, a row of 0, 1, 2 can't be taken for column numbers.
-                words = (f"{cell}.0" if cell.lstrip("-").isdigit() else cell for cell in cells)
+                words = (cell + point if cell.lstrip("-").isdigit() else cell for cell in cells)
                 file.write(f"{_SEPARATORS[suffix].join(words)}\n".encode())
         elif suffix == ".safetensors":
             write_safetensors(file, "D", array)
@@ -52,4 +56,7 @@ def write_matrix(path: PathName, bits: Bits, format: Format) -> None:
 def shown_rows(bits: Bits, format: Format) -> Iterator[list[str]]:
     """The rows of a matrix, with each value as text."""
     for row in bits:
-        yield [show_number(code, format) for code in row.tolist()]
+        if format.integer:
+            yield list(map(str, from_bits(row, format).tolist()))
+        else:
+            yield [show_number(code, format) for code in row.tolist()]

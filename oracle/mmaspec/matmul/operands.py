@@ -29,7 +29,7 @@ Arrays = Mapping[str, NDArray[Any]]
 _SCALE_FORMATS = {UE8M0: UE8M0, E4M3: UE4M3}
 
 
-def check_matrices(arrays: Arrays) -> None:
+def check_matrices(arrays: Arrays, sparse: bool) -> None:
     """A and B must be matrices that can be multiplied, and scales must come in pairs."""
     for name, array in arrays.items():
         if name != "C" and array.ndim < 2:
@@ -38,8 +38,12 @@ def check_matrices(arrays: Arrays) -> None:
             )
     A, B = arrays["A"], arrays["B"]
     if A.shape[-1] != B.shape[-2]:
+        cause = ". Is B transposed?" if A.shape[-1] == B.shape[-1] else ""
+        if sparse and 2 * A.shape[-1] == B.shape[-2]:
+            cause = ". Give a sparse A whole, with its zeros, and not only its stored values"
         raise InputError(
             f"A is (..., M, K) and B is (..., K, N), but their shapes are {A.shape} and {B.shape}"
+            + cause
         )
     for stem in ("scale", "promote_scale"):
         if (f"{stem}_a" in arrays) != (f"{stem}_b" in arrays):
@@ -52,7 +56,7 @@ def instruction_for(
     name: str | None,
     type: str | Format | OperandTypes | None,
     accumulator: str | Format | None,
-    sparse: bool = False,
+    sparse: bool,
 ) -> Instruction:
     """The named instruction; else the default one for the type given, or for the arrays' own."""
     types = None if type is None else operand_types(type)
@@ -79,33 +83,39 @@ def _format(array: NDArray[Any], name: str) -> Format:
         return format
     raise InputTypeError(
         f"{name} holds {array.dtype}, which names no operand type: "
-        "give a type such as 'f16', or an instruction"
+        f"give a type such as {'s8' if array.dtype.kind == 'i' else 'f16'!r}, or an instruction"
     )
 
 
 def _with_scales(types: OperandTypes, arrays: Arrays, arch: str, sparse: bool) -> OperandTypes:
     """The scaled types that the scales' dtype and count leave open. There must be only one."""
     length, scales = arrays["A"].shape[-1], arrays["scale_a"]
-    scaled = [op for op in representatives(arch) if op.scale_format]
-    offered = {types_of(op) for op in scaled if _elements_fit(types, op)}
+    if types.a.integer or types.b.integer:
+        raise InputError(
+            f"A and B are taken for integers ({types}), which have no block scales. "
+            "If they hold bit patterns, give a type such as 'mxfp4'"
+        )
+    scaled = [op for op in representatives(arch) if op.scale_format and bool(op.sparsity) == sparse]
+    offered = {types_of(op): op.scale_block for op in scaled if _elements_fit(types, op)}
     if not offered:
         raise InputError(
-            f"{arch} has no block-scaled instruction for {types}. For f32 scales that "
-            "a kernel applies as it promotes, see promote_scale_a and promote_scale_b"
+            f"{arch} has no {'sparse ' * sparse}block-scaled instruction for {types}. For f32 "
+            "scales that a kernel applies as it promotes, see promote_scale_a and promote_scale_b"
         )
     format = _SCALE_FORMATS.get(format_of(scales.dtype))  # type: ignore[arg-type]
     fitting = [
         option
-        for option in offered
-        if format in (None, option.scale)
-        and -(-length // (option.scale_block << sparse)) == scales.shape[-1]
+        for option, block in offered.items()
+        if format in (None, option.scale) and -(-length // block) == scales.shape[-1]
     ]
     if len({option.scale for option in fitting}) == 1:
         return max(fitting, key=lambda option: option.scale_block)
-    choices = "; or ".join(sorted(map(str, fitting or offered)))
+    shown = (replace(option, scale_block=offered[option]) for option in fitting or offered)
+    choices = "; or ".join(sorted(map(str, shown)))
     problem = "could be" if fitting else f"don't fit {arch}, which has"
     raise InputError(
-        f"{scales.shape[-1]} {scales.dtype} scales along K = {length} {problem} {choices}. "
+        f"{scales.shape[-1]} {scales.dtype} scales along K = {length} {problem} "
+        f"{'sparse ' * sparse}{choices}. "
         "Give the scales their own dtype, or give a type such as 'nvfp4', or an instruction"
     )
 

@@ -58,13 +58,14 @@ def gemm(
     :param C: Anything that broadcasts to (..., M, N). Default: +0.
     :param arch: An architecture, product or target; a custom unit; or a unit's file.
     :param instruction: Its name. Default: `default_instruction` for the type.
-    :param type: The type of A and B. Default: their dtypes.
+    :param type: The type of A and B. Default: their dtypes. Integer operands hold values.
     :param accumulator: The type of C and D. Default: f32; f64 for f64; s32 for integers.
     :param output_type: The type that the result is rounded to at the end, to nearest even.
     :param scale_a: Block scales, (..., M, ⌈K/block⌉), which select a block-scaled instruction.
     :param scale_b: Block scales, (..., ⌈K/block⌉, N).
     :param sparse: Use a sparse instruction. A is given whole, with its zeros.
     :param selected: The columns of A's stored values, (..., M, K/2), where zeros leave them open.
+        It implies `sparse`.
     :param split_k: How many slices K is cut into, or the length of each.
     :param partial_type: The type in which the slices' results are kept and added.
     :param partial_order: "ascending", "descending", "pairwise", or the slices' numbers in order.
@@ -83,9 +84,10 @@ def gemm(
     optional |= {"promote_scale_a": promote_scale_a, "promote_scale_b": promote_scale_b}
     given = {"A": A, "B": B} | {key: value for key, value in optional.items() if value is not None}
     arrays = {key: as_array(value, key, -2 if key == "B" else -1) for key, value in given.items()}
-    check_matrices(arrays)
+    sparse = bool(sparse) or selected is not None
+    check_matrices(arrays, sparse)
     _check_scheduling(threads, executor, progress)
-    op = instruction_for(arrays, arch, instruction, type, accumulator, bool(sparse))
+    op = instruction_for(arrays, arch, instruction, type, accumulator, sparse)
     order = read_order(
         op,
         arrays["A"].shape[-1],
@@ -98,7 +100,7 @@ def gemm(
     )
     output = result_format(op, promote_every, output_type)
     bits = _bits(op, arrays, order.c_format)
-    if op.sparsity or selected is not None:
+    if op.sparsity:
         bits["A"] = with_places(op, bits["A"], selected, "A")
     batch = batch_of(op, bits, promote_every)
     task = Summation(op, order, output)

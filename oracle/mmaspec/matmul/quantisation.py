@@ -24,7 +24,12 @@ Values = NDArray[np.float64]
 
 
 def quantise(
-    values: Any, type: str, *, axis: int = -1, tensor_scale: float | None = None
+    values: Any,
+    type: str,
+    *,
+    axis: int = -1,
+    tensor_scale: float | None = None,
+    sparse: bool = False,
 ) -> tuple[Any, Any]:
     """Quantise real values to a block-scaled type, and return (elements, scales).
 
@@ -33,8 +38,9 @@ def quantise(
 
     Elements round to nearest even and saturate. A block that holds a NaN gets a NaN scale.
     nvfp4 may have a `tensor_scale`, such as `nvfp4_tensor_scale` gives, which divides all values.
+    With `sparse`, blocks are twice as long, as a sparse instruction takes both A's and B's.
     """
-    element, scale, block = _scaled_type(type)
+    element, scale, block = _scaled_type(type, sparse)
     divisor = _tensor_scale(tensor_scale, scale)
     reals = real_values(values, "values")
     elements, scales = quantise_bits(reals, element, scale, block, _axis(axis, reals.ndim), divisor)
@@ -45,13 +51,19 @@ def quantise(
 
 
 def dequantise(
-    elements: Any, scales: Any, type: str, *, axis: int = -1, tensor_scale: float | None = None
+    elements: Any,
+    scales: Any,
+    type: str,
+    *,
+    axis: int = -1,
+    tensor_scale: float | None = None,
+    sparse: bool = False,
 ) -> Any:
     """The values that quantised elements and their scales stand for: exactly, as float64.
 
     Both may be in their own dtypes or be bit patterns, and fp4 may be torch's packed dtype.
     """
-    element, scale, block = _scaled_type(type)
+    element, scale, block = _scaled_type(type, sparse)
     factor = _tensor_scale(tensor_scale, scale)
     axis = _axis(axis, elements.ndim if hasattr(elements, "ndim") else np.ndim(elements))
     codes = to_bits(elements, element, "elements", axis)
@@ -133,14 +145,15 @@ def type_name(types: OperandTypes) -> str:
     return next(names, str(types))
 
 
-def _scaled_type(type: str) -> tuple[Format, Format, int]:
+def _scaled_type(type: str, sparse: bool) -> tuple[Format, Format, int]:
     name = str(type).strip().lower().replace("-", "_")
     if name not in SCALED_TYPES:
         raise InputError(
             f"{type!r} is not a block-scaled type. {suggest(name, SCALED_TYPES)} "
             "To round without scales, use mmaspec.round_to"
         )
-    return SCALED_TYPES[name]
+    element, scale, block = SCALED_TYPES[name]
+    return element, scale, 2 * block if sparse else block
 
 
 def _axis(axis: int, dimensions: int) -> int:

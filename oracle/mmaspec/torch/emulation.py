@@ -43,6 +43,7 @@ class Emulation(ContextDecorator):
             ("Not emulated", self.skipped),
         ):
             lines += [f"{title}:", *([f"  {product}" for product in products] or ["  nothing"])]
+        lines += [f"Not measured: {guess}" for guess in self._unit.tally.assumptions]
         return "\n".join(lines)
 
     def __enter__(self) -> Self:
@@ -85,6 +86,7 @@ def emulate(
     :param tf32: Give f32 operands to the tf32 instruction, which drops their low 13 bits.
     :param instruction: Used for the products whose types it takes. Others get the default one.
     :param accumulator: The accumulator of default instructions, such as "f16". Default: f32.
+        f64 and integer products keep their own, and are never promoted.
     :param strict: Raise `InputError` at the first product that can't be emulated.
     :param order: `gemm`'s options for the order along K, such as `split_k` and `promote_every`,
         and its `threads`, `executor` and `progress`.
@@ -96,6 +98,8 @@ def emulate(
     custom = catalog.as_unit(arch)
     name = custom.name if custom else catalog.architecture(arch).name  # type: ignore[arg-type]
     named = None if instruction is None else catalog.instruction(arch, instruction)
+    if (op := named or custom) and op.sparsity:
+        raise InputError(f"{op.name} is sparse, and only dense products are emulated: use gemm")
     wanted = None if accumulator is None else format_named(accumulator)
     if named and wanted not in (None, named.d_format):
         raise InputError(f"{named.name} accumulates in {named.d_format}, not {wanted}")

@@ -8,11 +8,12 @@ _ONLY_MOVES_DATA = re.compile(
     r"prepack|unpack|reorder|convert|upsample|linalg_(check_errors|vector_norm|cross)"
 )
 _REASONS = {
+    r"(cslt_sparse|semi_structured)_(mm|addmm|linear)": "2:4 sparse products are not emulated",
     r"conv": "convolutions are not emulated",
     r"rnn|lstm|gru": "fused recurrent layers are not emulated",
     r"scaled_dot_product": (
         "attention is emulated on the CPU, outside torch.func, in a type that has an instruction "
-        "(for f32, pass tf32=True)"
+        "(for f32, use autocast, or tf32=True where there is tf32)"
     ),
     r"attention|transformer": "this fused kernel is not emulated",
     r"linalg_|solve|cholesky|geqrf|ormqr": "factorisations and solvers are not emulated",

@@ -9,7 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mmaspec.formats import S8, U8
 from mmaspec.torch.unit import MatrixUnit, require_dense, require_well_formed
+from mmaspec.units.defaults import OperandTypes
 
 Emulator = Callable[..., Tensor]
 """Takes the unit, the operator's name and then the operator's own arguments."""
@@ -58,6 +60,15 @@ def _added_product(
     return _product(dimensions, unit, name, *arguments, addend=addend, **factors)
 
 
+def _int_mm(unit: MatrixUnit, name: str, a: Tensor, b: Tensor) -> Tensor:
+    """int8 or uint8 times int8. The int32 accumulator is the result."""
+    require_dense(a, b)
+    require_well_formed(a.ndim == b.ndim == 2 and a.size(1) == b.size(0))
+    require_well_formed(a.dtype in (torch.int8, torch.uint8) and b.dtype == torch.int8)
+    op = unit.choose_for(OperandTypes(S8 if a.dtype == torch.int8 else U8, S8))
+    return unit.multiply(name, op, a, b)
+
+
 def _broadcasts(shape: tuple[int, ...], target: tuple[int, ...]) -> bool:
     pairs = zip(reversed(shape), reversed(target), strict=False)
     return len(shape) <= len(target) and all(size in (1, wanted) for size, wanted in pairs)
@@ -72,4 +83,5 @@ DENSE_PRODUCTS: dict[str, Emulator] = {
     "addmm": partial(_added_product, (2, 2)),
     "baddbmm": partial(_added_product, (3, 3)),
     "addmv": partial(_added_product, (2, 1)),
+    "_int_mm": _int_mm,
 }

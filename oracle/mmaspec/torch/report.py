@@ -25,6 +25,8 @@ class Tally:
 
     def __init__(self) -> None:
         self._calls: Counter[tuple[str, str, str | None, str | None]] = Counter()
+        self.assumptions: dict[str, None] = {}
+        """The guesses that emulated products rest on."""
 
     def emulated(self, operator: str, type: str, instruction: str) -> None:
         self._calls[operator, type, instruction, None] += 1

@@ -1,4 +1,4 @@
-"""torch._scaled_mm and torch.nn.functional.scaled_mm, with scales laid out as on CUDA."""
+"""torch._scaled_mm and torch.nn.functional.scaled_mm, with scales laid out as on CUDA or ROCm."""
 
 from __future__ import annotations
 
@@ -57,6 +57,13 @@ def _shaped(scales: Tensor, *shape: int) -> Tensor:
     return scales.reshape(shape)
 
 
+def _plain(scales: Tensor, rows: int, columns: int) -> Tensor:
+    """A GPU reads block scales as they lie in memory, so a transposed view would mislead."""
+    if scales.shape != (rows, columns) and not scales.is_contiguous():
+        raise InputError(f"block scales must be contiguous, or have shape ({rows}, {columns})")
+    return _shaped(scales, rows, columns)
+
+
 def _unswizzled(scales: Tensor, rows: int, columns: int) -> Tensor:
     """Undo cuBLAS's layout: tiles of 128 × 4, in which rows 32 apart lie next to one another."""
     down, across = _ceil(rows, _SWIZZLE_ROWS), _ceil(columns, _SWIZZLE_COLUMNS)
@@ -82,7 +89,7 @@ def _read_scales(
         if in_instruction:
             found.block = 16 if recipe == _Recipe.BLOCK_16 else 32
             found.format = _SCALE_FORMATS[dtype_name(scales)]
-            read = _unswizzled if swizzled else _shaped
+            read = _unswizzled if swizzled else _plain
             found.for_gemm["scale"] = read(scales, rows, _ceil(length, found.block))
         elif recipe in (_Recipe.TENSOR, _Recipe.ROW):
             found.in_epilogue = _shaped(scales, rows if recipe == _Recipe.ROW else 1, 1)
@@ -139,15 +146,20 @@ def _scaled_mm(
     use_fast_accum: bool = False,
 ) -> Tensor:
     m, n, k = _sizes(a, b)
-    scales = _infer_scales(scale_a, m, k), _infer_scales(scale_b, n, k, transposed=True)
+    scales = (
+        _infer_scales(scale_a, m, k, unit.swizzles),
+        _infer_scales(scale_b, n, k, unit.swizzles, transposed=True),
+    )
     return _finish(_multiply(unit, name, a, b, scales), bias, out_dtype or a.dtype, scale_result)
 
 
-def _infer_scales(scales: Tensor, rows: int, length: int, *, transposed: bool = False) -> _Scales:
+def _infer_scales(
+    scales: Tensor, rows: int, length: int, swizzled: bool, *, transposed: bool = False
+) -> _Scales:
     """_scaled_mm has no recipes: the dtype and the shape say what its scales are."""
     if format := _SCALE_FORMATS.get(dtype_name(scales)):
         recipe = _Recipe.BLOCK_32 if format == UE8M0 else _Recipe.BLOCK_16
-        return _read_scales([scales], [recipe], True, rows, length)
+        return _read_scales([scales], [recipe], swizzled, rows, length)
     scales = scales.t() if transposed else scales
     steps = _ceil(length, _PROMOTION_BLOCK)
     if scales.shape == (rows, steps) and steps > 1:

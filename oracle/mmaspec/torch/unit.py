@@ -6,11 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mmaspec.architectures.evidence import Level
 from mmaspec.errors import InputError
 from mmaspec.formats import E2M1, F32, F64, TF32, Format, format_named
 from mmaspec.matmul import gemm
 from mmaspec.torch.report import Tally
-from mmaspec.units.catalog import ArchLike
+from mmaspec.units.catalog import ArchLike, architecture
 from mmaspec.units.defaults import OperandTypes, default_instruction
 from mmaspec.units.instruction import Instruction
 
@@ -51,16 +52,25 @@ class MatrixUnit:
     tally: Tally = field(default_factory=Tally)
     _chosen: dict[OperandTypes, Instruction] = field(default_factory=dict)
 
+    @property
+    def swizzles(self) -> bool:
+        """Whether _scaled_mm takes block scales in cuBLAS's layout. On ROCm it takes them plain."""
+        name = self.arch.arch if isinstance(self.arch, Instruction) else str(self.arch)
+        return name == "custom" or architecture(name).vendor != "AMD"
+
     def choose(
         self, a: Tensor, b: Tensor, scale: Format | None = None, scale_block: int = 0
     ) -> Instruction:
-        """The named instruction if it takes these tensors, else the default one for them."""
+        """The instruction for two floating-point tensors."""
         require_dense(a, b)
-        types = OperandTypes(self._format(a), self._format(b), scale, scale_block)
+        return self.choose_for(OperandTypes(self._format(a), self._format(b), scale, scale_block))
+
+    def choose_for(self, types: OperandTypes) -> Instruction:
+        """The named instruction if it takes these types, else the default one for them."""
         if self.instruction and types.fit(self.instruction):
             return self.instruction
         if types not in self._chosen:
-            accumulator = None if types.a == F64 else self.accumulator
+            accumulator = None if types.a == F64 or types.a.integer else self.accumulator
             try:
                 self._chosen[types] = default_instruction(self.arch, types, accumulator=accumulator)
             except InputError as absent:
@@ -68,18 +78,22 @@ class MatrixUnit:
         return self._chosen[types]
 
     def multiply(self, operator: str, op: Instruction, a: Tensor, b: Tensor, **more: Any) -> Tensor:
-        """a @ b as an epilogue receives it: in f32, or in f64 from an f64 accumulator."""
-        options = self.gemm_options | more
-        if op.d_format == F64:
+        """a @ b as an epilogue receives it: in f32, unless the accumulator is f64 or s32."""
+        options, integer = self.gemm_options | more, op.arithmetic.integer
+        if op.d_format == F64 or integer:
             options.pop("promote_every", None)
+        if integer:
+            options.pop("partial_type", None)
         result: Tensor = gemm(a, b, arch=op, **options)
         self.tally.emulated(operator, dtype_name(a), op.name)
-        return result if result.dtype == torch.float64 else result.float()
+        if op.evidence.level is Level.ASSUMED:
+            self.tally.assumptions[op.evidence.sources[-1].credit] = None
+        return result if op.d_format == F64 or integer else result.float()
 
     def _format(self, tensor: Tensor) -> Format:
         name = dtype_name(tensor)
         if not tensor.is_floating_point():
-            raise CannotEmulate("only real floating-point products are emulated")
+            raise CannotEmulate("only real floating-point products and _int_mm are emulated")
         try:
             format = E2M1 if name == "float4_e2m1fn_x2" else format_named(name)
         except InputError:
@@ -87,10 +101,12 @@ class MatrixUnit:
         return TF32 if format == F32 and self.tf32 else format
 
     def _explain(self, types: OperandTypes, absent: InputError) -> str:
-        if types.a == F32:
-            try:
-                default_instruction(self.arch, TF32)
-            except InputError:
-                return str(absent)
-            return "no matrix instruction takes true f32; use autocast, or pass tf32=True"
-        return str(absent)
+        if types.a not in (F32, TF32):
+            return str(absent)
+        try:
+            default_instruction(self.arch, F32 if self.tf32 else TF32)
+        except InputError:
+            return f"{absent}; use autocast"
+        if self.tf32:
+            return f"{absent}; without tf32=True, its f32 instruction is used"
+        return "no matrix instruction takes true f32; use autocast, or pass tf32=True"

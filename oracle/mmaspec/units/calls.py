@@ -38,12 +38,19 @@ def call_on_tiles(
     op: Shaped, A: Any, B: Any, C: Any, scale_a: Any, scale_b: Any, selected: Any
 ) -> Any:
     """D for tiles of exactly the instruction's shape."""
+    bits = tile_bits(op, A, B, C, scale_a, scale_b, selected)
+    return like_inputs(from_bits(bits, op.arithmetic.d_format), A, B, C, scale_a, scale_b)
+
+
+def tile_bits(
+    op: Shaped, A: Any, B: Any, C: Any, scale_a: Any, scale_b: Any, selected: Any
+) -> Bits:
+    """The same, as bit patterns."""
     batch, (a, b, c, *scales) = tile_operands(op, A, B, C, scale_a, scale_b)
     if op.sparsity or selected is not None:
         a = with_places(op, a.reshape(*batch, op.m, op.k), selected, "A").reshape(a.shape)
     bits = engine.multiply(op.arithmetic, op.k, a, b, c, *scales, sparsity=op.sparsity)
-    D = from_bits(bits.reshape(*batch, op.m, op.n), op.arithmetic.d_format)
-    return like_inputs(D, A, B, C, scale_a, scale_b)
+    return bits.reshape(*batch, op.m, op.n)
 
 
 def call_on_rows(

@@ -125,6 +125,9 @@ def _default(arch: str, types: OperandTypes, wanted: Format, sparse: bool) -> In
         raise InputError(f"{arch} has no sparse instructions")
     fitting = [op for op in available if types.fit(op) and op.c_format == op.d_format == wanted]
     if not fitting:
+        taking = [op for op in ranked if types.fit(op) and not sparse]
+        if taking and not any(op.arithmetic.multiplies for op in taking):
+            raise InputError(f"{arch} takes {types} by XOR alone: name {taking[0].name}")
         raise InputError(_nothing_fits(available, types, wanted))
     return min(fitting, key=lambda op: (_FAMILY_RANK[op.family], -op.k))
 

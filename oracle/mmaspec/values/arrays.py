@@ -51,9 +51,9 @@ def to_bits(value: Any, format: Format, name: str, k_axis: int = -1) -> Bits:
     `k_axis` is the axis along which torch's packed fp4 holds two values to a byte.
     """
     array, unsigned = as_array(value, name, k_axis), bits_dtype(format)
-    if format.integer:
-        return _integer_codes(array, format, name)
     raw_bytes = array.dtype.type is np.void and array.dtype.names is None
+    if format.integer and not (raw_bytes and format.width < 8):  # .npy loses int4's dtype
+        return _integer_codes(array, format, name)
     own = is_own_dtype(array.dtype, format)
     if own or array.dtype == unsigned or (raw_bytes and array.itemsize == unsigned.itemsize):
         return _checked_patterns(array.view(unsigned), format, name)

@@ -3,21 +3,21 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
+from mmaspec.architectures.evidence import Level
 from mmaspec.errors import InputError
-from mmaspec.formats import BF16, F16, F32, TF32, Format, Specials, format_named
+from mmaspec.formats import BF16, E4M3, E5M2, F16, F32, S32, TF32, Format, Specials, format_named
 from mmaspec.matmul.quantisation import largest_value, type_name
 from mmaspec.units.catalog import ArchLike, architecture, as_unit
-from mmaspec.units.defaults import default_instruction, operand_types, types_of
+from mmaspec.units.defaults import OperandTypes, default_instruction, operand_types, types_of
 from mmaspec.units.instruction import Instruction
+from mmaspec.workloads import traits
 from mmaspec.workloads import vendor_guidance as vendors
 from mmaspec.workloads.shapes import Shape, read_shape, show_shape
-from mmaspec.workloads.vendor_guidance import Tile
 
 __all__ = ["Advice", "advise"]
-
-_INT8_NAMES = ("int8", "i8", "s8")
 
 
 @dataclass(frozen=True)
@@ -53,71 +53,52 @@ class _Target:
 
 
 def advise(
-    arch: ArchLike, type: str, shape: str | Sequence[int], *, accumulator: str | None = None
+    arch: ArchLike,
+    type: str,
+    shape: str | Sequence[int],
+    *,
+    accumulator: str | None = None,
+    sparse: bool = False,
 ) -> Advice:
-    """Advise on a product of shape (M, N, K) in one type, int8 included, on one architecture."""
+    """Advise on a product of shape (M, N, K) in one type on one architecture.
+
+    With `sparse` the advice is for a sparse instruction, and K counts A's zeros too.
+    """
     sizes = read_shape(shape)
     if unit := as_unit(arch):
         target = _Target(unit.name, None)
     else:
         found = architecture(arch)  # type: ignore[arg-type]
         target = _Target(found.name, found.vendor)
-    if isinstance(type, str) and type.strip().lower() in _INT8_NAMES:
-        if accumulator not in (None, "int32", "i32", "s32"):
-            raise InputError(f"int8 accumulates in int32, not in {accumulator}")
-        return _advise_int8(target, sizes)
-
     types = operand_types(type)
-    if not (types.a.signed and types.b.signed):
+    if not all(format.signed or format.integer for format in (types.a, types.b)):
         raise InputError(f"{types} is a format for scales: name a scaled type, such as mxfp8")
     wanted = None if accumulator is None else format_named(accumulator)
+    if types.a.integer and wanted not in (None, S32):
+        raise InputError(f"{_name(types)} accumulates in int32, not in {accumulator}")
     try:
-        op = default_instruction(arch, types, accumulator=wanted)
+        op = default_instruction(arch, types, accumulator=wanted, sparse=sparse)
     except InputError as absent:
         instead = [TF32] if types.a == F32 and "tf32" in str(absent) else []
         notes = [_Note(f"{absent}."), *_operand_costs(types.a, types.b, *instead)]
-        return _advice(target, type_name(types), sizes, None, None, notes)
-    types = types_of(op)
-    tile = Tile(op.name, (op.m, op.n, op.k))
-    bits = min(format.width for format in (types.a, types.b))
-    multiples, notes = _alignment(target, tile, sizes, bits, packed=op.k == 64)
-    notes += [*_operand_costs(types.a, types.b), *_instruction_costs(op)]
-    return _advice(target, type_name(types), sizes, tile, multiples, notes)
+        return Advice(target.name, _name(types), sizes, None, *_texts_and_sources(notes))
+    multiples, notes = _alignment(target, op, sizes)
+    notes += [*_operand_costs(op.a_format, op.b_format), *_requirements(target, op)]
+    notes += _integer_costs(target, op, sizes[2]) if op.arithmetic.integer else _float_costs(op)
+    if op.evidence.level is Level.ASSUMED:
+        notes.append(_Note(f"No measurement backs its bits: {op.evidence.sources[-1].credit}."))
+    (padded, wasted), name = _pad(sizes, multiples), _name(types_of(op))
+    said = _texts_and_sources(notes)
+    return Advice(target.name, name, sizes, op.name, *said, multiples, not wasted, padded, wasted)
 
 
-def _advise_int8(target: _Target, shape: Shape) -> Advice:
-    tile = vendors.INT8_INSTRUCTIONS.get(target.name) if target.vendor else None
-    if tile is None:
-        absent = _Note(f"{target.name} has no matrix instruction for int8.")
-        return _advice(target, "int8", shape, None, None, [absent])
-    multiples, notes = _alignment(target, tile, shape, 8, packed=False)
-    safe = (2**31 - 1) // 128**2
-    risk = "can overflow" if shape[2] > safe else "cannot overflow"
-    costs = _Note(
-        "int8 holds the integers from -128 to 127, so real values need a scale, and one outlier "
-        f"coarsens all that share it. Sums in int32 are exact up to K = {safe}: yours {risk}.",
-        (vendors.PTXAS,) if target.vendor == "NVIDIA" else (),
-    )
-    unmodelled = _Note("The oracle has no integer instructions, so mmaspec can't run this one.")
-    return _advice(target, "int8", shape, tile, multiples, [*notes, costs, unmodelled])
+def _name(types: OperandTypes) -> str:
+    return "int8" if (name := type_name(types)) == "s8" else name
 
 
-def _advice(
-    target: _Target,
-    type: str,
-    shape: Shape,
-    tile: Tile | None,
-    multiples: Shape | None,
-    notes: list[_Note],
-) -> Advice:
-    texts = tuple(note.text for note in notes)
-    sources = tuple(dict.fromkeys(source for note in notes for source in note.sources))
-    if tile is None or multiples is None:
-        return Advice(target.name, type, shape, None, texts, sources)
-    padded, wasted = _pad(shape, multiples)
-    return Advice(
-        target.name, type, shape, tile.name, texts, sources, multiples, not wasted, padded, wasted
-    )
+def _texts_and_sources(notes: list[_Note]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    sources = dict.fromkeys(source for note in notes for source in note.sources)
+    return tuple(note.text for note in notes), tuple(sources)
 
 
 def _pad(shape: Shape, multiples: Shape) -> tuple[Shape, float]:
@@ -132,34 +113,36 @@ def _padding(shape: Shape, multiples: Shape) -> str:
     return f"padding to {show_shape(padded)}, which wastes {100 * wasted:.3g}% of the work"
 
 
-def _alignment(
-    target: _Target, tile: Tile, shape: Shape, bits: int, *, packed: bool
-) -> tuple[Shape, list[_Note]]:
+def _alignment(target: _Target, op: Instruction, shape: Shape) -> tuple[Shape, list[_Note]]:
     """The multiples that M, N and K should be, and the reasons for them."""
-    if target.vendor != "NVIDIA":
-        return tile.shape, [
-            _Note(
-                f"mmaspec knows of no documented alignment rule for {target.name}, so the "
-                "multiples are the instruction's own tile, which a kernel has to fill.",
-                (vendors.AMD_CALCULATOR,) if target.vendor else (),
-            )
-        ]
-    multiple, rule = _nvidia_rule(bits, packed)
-    notes = [rule]
-    if target.name == "Ampere":
+    tile, bits = (op.m, op.n, op.k), min(op.a_format.width, op.b_format.width)
+    if target.vendor != "NVIDIA" or (op.arithmetic.integer and bits < 8):
+        subject = op.a_format if target.vendor == "NVIDIA" else target.name
+        source = vendors.ROCJITSU if target.name == "CDNA4" else vendors.AMD_CALCULATOR
+        text = (
+            f"mmaspec knows of no documented alignment rule for {subject}, so the "
+            "multiples are the instruction's own tile, which a kernel has to fill."
+        )
+        return tile, [_Note(text, (source,) if target.vendor == "AMD" else ())]
+    multiple, rule = _nvidia_rule(op, bits)
+    notes, along_k = [rule], 2 * multiple if op.sparsity else multiple
+    if op.sparsity:
+        text = f"Half of A is stored, so CUTLASS's Blackwell kernels need twice that, {along_k},"
+        notes.append(_Note(f"{text} along K. The same is checked on any GPU.", (vendors.CUTLASS,)))
+    elif target.name == "Ampere":
         best = vendors.A100_ALIGNMENT_BITS // bits
         padding = _padding(shape, (best, best, best))
         text = f"On an A100 it prefers multiples of {best}. That takes {padding}."
         notes.append(_Note(text, (vendors.NVIDIA_GUIDE,)))
-    tiles = f"Whole {show_shape(tile.shape)} tiles of the instruction take"
-    notes.append(_Note(f"{tiles} {_padding(shape, tile.shape)}. A kernel's own tiles are larger."))
-    return (multiple, multiple, multiple), notes
+    tiles = f"Whole {show_shape(tile)} tiles of the instruction take"
+    notes.append(_Note(f"{tiles} {_padding(shape, tile)}. A kernel's own tiles are larger."))
+    return (multiple, multiple, along_k), notes
 
 
-def _nvidia_rule(bits: int, packed: bool) -> tuple[int, _Note]:
+def _nvidia_rule(op: Instruction, bits: int) -> tuple[int, _Note]:
     multiple = vendors.NVIDIA_ALIGNMENT_BITS // bits
     if bits < 8:
-        multiple = multiple if packed else vendors.UNPACKED_NARROW_MULTIPLE
+        multiple = multiple if op.dense.k == 64 else vendors.UNPACKED_NARROW_MULTIPLE
         text = (
             f"NVIDIA's CUTLASS requires multiples of {multiple} along the dimension that is "
             "contiguous in memory. All three are checked, since a backward pass transposes."
@@ -169,7 +152,7 @@ def _nvidia_rule(bits: int, packed: bool) -> tuple[int, _Note]:
         f"NVIDIA advises multiples of {multiple} (16 bytes). cuBLAS uses tensor cores without "
         "that from version 11.0, but less efficiently"
     )
-    if bits == 8:
+    if bits == 8 and not op.arithmetic.integer:
         sources = vendors.NVIDIA_GUIDE, vendors.CUBLAS
         return multiple, _Note(f"{text}. Its fp8 kernels require it.", sources)
     return multiple, _Note(f"{text}.", (vendors.NVIDIA_GUIDE,))
@@ -177,6 +160,12 @@ def _nvidia_rule(bits: int, packed: bool) -> tuple[int, _Note]:
 
 def _operand_costs(*formats: Format) -> Iterator[_Note]:
     for format in dict.fromkeys(formats):
+        if format.integer:
+            yield _Note(
+                f"{format} holds the integers from {-format.sign_bit} to {format.largest}, so real "
+                "values need a scale, and one outlier coarsens all that share it."
+            )
+            continue
         yield _Note(_precision_and_range(format))
         if format == TF32:
             yield _Note(
@@ -209,18 +198,58 @@ def _precision_and_range(format: Format) -> str:
     )
 
 
-def _instruction_costs(op: Instruction) -> Iterator[_Note]:
-    rule = op.arithmetic
+def _requirements(target: _Target, op: Instruction) -> Iterator[_Note]:
+    if sparsity := op.sparsity:
+        what = "pairs of values" if sparsity.run == 2 else "values"
+        count = sparsity.group // sparsity.run
+        yield _Note(
+            f"A must be sparse, {sparsity}: at least {count // 2} of each {count} {what} along K "
+            "must be zero. B is dense."
+        )
     if op.scale_format:
         yield _Note(
             f"Every {op.scale_block} elements along K share one {op.scale_format} scale, so an "
-            "outlier coarsens its own block only. mmaspec.quantise makes the scales."
+            "outlier coarsens its own block only. mmaspec.quantise makes the scales"
+            + (", given sparse=True." if sparsity else ".")
         )
-    if rule.flushes:
+    if target.vendor == "AMD" and {op.a_format, op.b_format} & {E4M3, E5M2}:
+        text = "Its fp8 is OCP's. Weights in CDNA3's fnuz formats have other codes and ranges."
+        yield _Note(text, (vendors.ROCJITSU,))
+
+
+def _integer_costs(target: _Target, op: Instruction, length: int) -> Iterator[_Note]:
+    ends = [(-format.sign_bit, format.largest) for format in (op.a_format, op.b_format)]
+    extremes = [a * b for a, b in product(*ends) if a and b]
+    safe = min((op.d_format.largest + (x < 0)) // abs(x) for x in extremes)
+    if op.sparsity:
+        groups, rest = divmod(safe, op.sparsity.group // 2)
+        safe = groups * op.sparsity.group + rest
+    risk = "can overflow" if length > safe else "cannot overflow"
+    yield _Note(f"Sums from 0 in {op.d_format} are exact up to K = {safe}: yours {risk}.")
+    since = vendors.BUILT_FROM_BYTES_SINCE.get(op.a_format.name)
+    nvidia = target.vendor == "NVIDIA" and op.family == "mma.sync"
+    if since and nvidia and architecture(op.arch).generation >= architecture(since).generation:
+        text = f"From {since} on, the compiler builds this instruction from 8-bit ones."
+        yield _Note(text, (vendors.PTXAS,))
+
+
+def _float_costs(op: Instruction) -> Iterator[_Note]:
+    rule, guessed = op.arithmetic, (Level.ASSUMED, Level.CUSTOM)
+    model = tuple(x.credit for x in op.evidence.sources[-1:] if x.level not in guessed)
+    for format in traits.flushed_formats(op):
         yield _Note(
-            f"This unit flushes subnormals: an operand below {2.0**op.a_format.min_exponent:.3g} "
+            f"This unit flushes subnormals: an operand below {2.0**format.min_exponent:.3g} "
             "counts as zero.",
-            (vendors.MI200_FLUSHING,) if op.arch == "CDNA2" else (),
+            (vendors.MI200_FLUSHING,) if op.arch == "CDNA2" else model,
+        )
+    if (one := traits.cancelled_one(op)) != 1:
+        text = f"Even sums of small integers are not exact: 1·1 − 1·1 + 1 gives {float(one):.8g}."
+        yield _Note(text, model)
+    if (kept := traits.short_alignment(op)) is not None:
+        yield _Note(
+            f"Products keep only {kept} fraction bits below the largest one in their group, so "
+            "small ones beside an outlier are lost. Promotion does not bring them back.",
+            model,
         )
     if rule.precision < op.d_format.fraction_bits:
         yield _Note(
@@ -228,5 +257,8 @@ def _instruction_costs(op: Instruction) -> Iterator[_Note]:
             f"{op.d_format.fraction_bits} fraction bits, so the error grows with K. Promote the "
             "partial sums into f32, every 128 products say. `mmaspec accuracy` measures both."
         )
-    if op.d_format == F16:
-        yield _Note("An f16 accumulator rounds the running sum to 11 bits after every block.")
+    if op.d_format in (F16, BF16):
+        yield _Note(
+            f"The {op.d_format} accumulator keeps {op.d_format.fraction_bits + 1} significant bits "
+            f"of the running sum after every {rule.block_size} products."
+        )

@@ -9,21 +9,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mmaspec.arithmetic.sparsity import Sparsity
 from mmaspec.errors import InputError
 from mmaspec.formats import F16, format_named
 from mmaspec.matmul.order import positive_integer
 from mmaspec.matmul.quantisation import Values, real_values
-from mmaspec.units.catalog import ArchLike, architecture, architecture_names, as_unit
+from mmaspec.units.catalog import ArchLike, architecture, as_unit, established_names, several
 from mmaspec.units.defaults import OperandTypes, choose_instruction, operand_types, types_of
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.arrays import as_array
-from mmaspec.values.dtypes import format_of
+from mmaspec.values.dtypes import type_of
 from mmaspec.workloads.distributions import draw_matrices
 from mmaspec.workloads.error_plot import check_plot, plot_errors
 from mmaspec.workloads.exact_matrix import ExactMatrix
 from mmaspec.workloads.measurement import AccuracyRow, Errors, Reference, flushing_warnings, measure
 from mmaspec.workloads.operand_rounding import Operand, round_operand, rounding_warnings
 from mmaspec.workloads.shapes import Shape, read_shape
+from mmaspec.workloads.sparse_products import check_pattern, pruned
 
 __all__ = ["Accuracy", "AccuracyRow", "Errors", "accuracy"]
 
@@ -55,6 +57,7 @@ def accuracy(
     type: str | Iterable[str] | None = None,
     instruction: str | Iterable[str] | None = None,
     accumulator: str | None = None,
+    sparse: bool = False,
     split_k: int = 1,
     promote_every: int | None = None,
     distribution: str | None = None,
@@ -70,11 +73,12 @@ def accuracy(
     :param A: Real values, (M, K). Without A and B, both are drawn from the distribution.
     :param B: Real values, (K, N).
     :param C: Real values that broadcast to (M, N), from which the sums start. Default: 0.
-    :param arch: One or several. Default: all that have the type.
+    :param arch: One or several. Default: all that have the type, but for assumed ones.
     :param type: One or several, which A and B are rounded or quantised to. Default: their dtypes,
         if those are narrower than f32; else f16.
     :param instruction: One or several, in place of the default ones.
     :param accumulator: As for `gemm`, and so are `split_k` and `promote_every`.
+    :param sparse: Use sparse instructions. A must have their pattern; one that is drawn is pruned.
     :param distribution: "normal:MEAN,DEVIATION", "uniform:LOW,HIGH" or
         "lognormal:MEAN,DEVIATION". The numbers default to 0 and 1, and the whole to "normal".
     :param shape: The distribution's M, N and K. Default: (32, 32, 4096).
@@ -89,7 +93,7 @@ def accuracy(
     if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be an integer from 0 up, not {seed!r}")
     generator, limit = np.random.default_rng(seed), positive_integer("sample", sample)
-    ops, skipped = _instructions(arch, type, instruction, accumulator, _own_types(A, B))
+    ops, skipped = _instructions(arch, type, instruction, accumulator, _own_types(A, B), sparse)
     sizes = None
     if A is None and B is None and C is None:
         sizes = DEFAULT_SHAPE if shape is None else read_shape(shape)
@@ -97,21 +101,25 @@ def accuracy(
         A, B = draw_matrices("normal" if distribution is None else distribution, drawn, generator)
     elif A is None or B is None or distribution is not None or shape is not None:
         raise InputError("give both A and B, or else a distribution and a shape")
-    a, b, c = _matrices(A, B, C)
+    a, b, c = _matrices(A, B, C, integers=all(op.arithmetic.integer for op in ops))
     length = a.shape[1]
     order = {"split_k": positive_integer("split_k", split_k), "promote_every": promote_every}
 
     lengths = _swept(length) if sweep or plot is not None else [length]
-    study = _Study(a, b, c, *(_choose(len(side), limit, generator) for side in (a, b)))
+    chosen = [_choose(len(side), limit, generator) for side in (a, b)]
+    studies = {
+        sparsity: _Study(_with_pattern(a, sparsity, drawn=sizes is not None), b, c, *chosen)
+        for sparsity in dict.fromkeys(op.sparsity for op in ops)
+    }
     points: list[AccuracyRow] = []
     for op, part in product(ops, lengths):
-        points.append(study.measure(op, part, order))
+        points.append(studies[op.sparsity].measure(op, part, order))
         if progress:
             progress(sum(point.k for point in points), len(ops) * sum(lengths))
     if plot is not None:
         plot_errors(points, plot)
     rows = tuple(point for point in points if sweep or point.k == length)
-    measured = len(study.rows), len(study.columns)
+    measured = len(chosen[0]), len(chosen[1])
     return Accuracy(sizes or (len(a), len(b), length), measured, rows, tuple(skipped))
 
 
@@ -150,6 +158,12 @@ class _Study:
         return self._rounded[types]
 
 
+def _with_pattern(a: Values, sparsity: Sparsity | None, *, drawn: bool) -> Values:
+    if sparsity and not drawn:
+        check_pattern(a, sparsity)
+    return pruned(a, sparsity) if sparsity and drawn else a
+
+
 def _swept(length: int) -> list[int]:
     powers = (_SHORTEST_SWEPT << step for step in range(length.bit_length()))
     return [*(power for power in powers if power < length), length]
@@ -159,8 +173,10 @@ def _choose(count: int, limit: int, generator: np.random.Generator) -> NDArray[A
     return np.arange(count) if count <= limit else generator.choice(count, limit, replace=False)
 
 
-def _matrices(A: Any, B: Any, C: Any) -> tuple[Values, Values, Values]:
-    """A, Bᵀ and C."""
+def _matrices(A: Any, B: Any, C: Any, *, integers: bool) -> tuple[Values, Values, Values]:
+    """A, Bᵀ and C. Unsigned arrays are values only where every instruction takes integers."""
+    if integers:
+        A, B, C = map(_signed, (A, B, C), "ABC")
     a, b = real_values(A, "A"), real_values(B, "B", k_axis=-2)
     if a.ndim != 2 or b.ndim != 2 or a.shape[1] != len(b) or not (a.size and b.size):
         raise InputError(
@@ -180,9 +196,14 @@ def _matrices(A: Any, B: Any, C: Any) -> tuple[Values, Values, Values]:
     return a, b.T, c
 
 
+def _signed(matrix: Any, name: str) -> Any:
+    unsigned = matrix is not None and (array := as_array(matrix, name)).dtype.kind == "u"
+    return array.astype(np.float64) if unsigned else matrix
+
+
 def _own_types(A: Any, B: Any) -> OperandTypes:
     if A is not None and B is not None:
-        a, b = format_of(as_array(A, "A").dtype), format_of(as_array(B, "B").dtype)
+        a, b = type_of(as_array(A, "A").dtype), type_of(as_array(B, "B").dtype)
         if a and b and max(a.width, b.width) <= F16.width:
             return OperandTypes(a, b)
     return OperandTypes(F16, F16)
@@ -195,10 +216,11 @@ def _several(given: Any) -> list[Any]:
 
 
 def _instructions(
-    arch: Any, type: Any, instruction: Any, accumulator: str | None, own: OperandTypes
+    arch: Any, type: Any, instruction: Any, accumulator: str | None, own: OperandTypes, sparse: bool
 ) -> tuple[list[Instruction], list[str]]:
     """The instruction for each combination, and the reasons why others have none."""
-    archs = [as_unit(x) or architecture(x).name for x in _several(arch) or architecture_names()]
+    named: list[Any] = [] if arch is None else several(arch)
+    archs = [as_unit(x) or architecture(x).name for x in named or established_names()]
     types: list[OperandTypes | None] = [operand_types(name) for name in _several(type)]
     wanted = None if accumulator is None else format_named(accumulator)
     ops, skipped = [], []
@@ -207,10 +229,13 @@ def _instructions(
         for one in archs:
             chosen = own if kind is None and name is None and isinstance(one, str) else kind
             try:
-                ops.append(choose_instruction(one, name, chosen, accumulator=wanted))
+                op = choose_instruction(one, name, chosen, accumulator=wanted, sparse=sparse)
+                if not op.arithmetic.multiplies:
+                    raise InputError(f"{op.name} counts the bits that differ, and gives no product")
+                ops.append(op)
             except InputError as absent:
                 reasons.append(str(absent))
-        if _several(arch) or len(reasons) == len(archs):
+        if named or len(reasons) == len(archs):
             skipped += reasons
     if not ops:
         raise InputError("\n".join(dict.fromkeys(skipped)))

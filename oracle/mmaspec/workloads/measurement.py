@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mmaspec.formats import F16
+from mmaspec.arithmetic.integer_sum import SaturatingSum
+from mmaspec.formats import F16, Format
 from mmaspec.matmul import gemm
 from mmaspec.matmul.order import Order, read_order
 from mmaspec.matmul.quantisation import Values, largest_value, real_values, type_name
@@ -18,6 +19,8 @@ from mmaspec.values.arrays import round_to
 from mmaspec.workloads.exact_matrix import ExactMatrix
 from mmaspec.workloads.operand_rounding import Operand
 from mmaspec.workloads.product_bound import product_bound
+from mmaspec.workloads.sparse_products import sparse_bound
+from mmaspec.workloads.traits import flushed_formats
 
 _USUAL_PROMOTION = 128
 
@@ -89,14 +92,14 @@ def measure(
 ) -> AccuracyRow:
     """Multiply rounded operands in an order along K, and split the error.
 
-    nvfp4's tensor scales multiply the result exactly, so c is divided by them as it is rounded.
+    Tensor scales multiply the result exactly, so c is divided by them as it is rounded.
     """
     length, factor = a.bits.shape[1], a.tensor_scale * b.tensor_scale
     order = read_order(op, length, **options)
     with np.errstate(over="ignore"):
-        C = round_to(c / factor, order.c_format)
+        C, c_overflows = _rounded_c(c / factor, order.c_format)
     scale_b = None if b.scale_bits is None else b.scale_bits.T
-    D = gemm(a.bits, b.bits.T, C, arch=op, scale_a=a.scale_bits, scale_b=scale_b, **options)
+    D = gemm(a.array(), b.array().T, C, arch=op, scale_a=a.scale_bits, scale_b=scale_b, **options)
 
     result, start = real_values(D, "D"), real_values(C, "C")
     scale = ExactMatrix.of(np.full((1, 1), factor))
@@ -105,14 +108,18 @@ def measure(
         rounded = (ExactMatrix.product(a.values(), b.values().T) + ExactMatrix.of(start)) * scale
     if rounded and np.isfinite(result).all():
         computed = ExactMatrix.of(result) * scale
-        bound = reference.relative(float(product_bound(op, a, b, start, order).max()) * factor)
+        bounds = (sparse_bound if op.sparsity else product_bound)(op, a, b, start, order)
+        bound = reference.relative(float(bounds.max()) * factor)
 
     accumulation = reference.errors(computed, rounded)
     warnings = [*_overflow_warnings(op, result)] if rounded else []
-    if not np.isfinite(start).all():
+    if c_overflows:
         warnings.append(f"C overflows {order.c_format}")
-    if accumulation.worst and computed:
-        warnings += _promotion_warnings(op, order)
+    if accumulation.worst and computed and rounded:
+        if op.arithmetic.integer:
+            warnings.append(_integer_warning(op, order, computed - rounded))
+        else:
+            warnings += _promotion_warnings(op, order)
     return AccuracyRow(
         arch=op.arch,
         instruction=op.name,
@@ -126,6 +133,22 @@ def measure(
     )
 
 
+def _rounded_c(c: Values, format: Format) -> tuple[Any, bool]:
+    """C, and whether any of it is beyond the format's range. An integer then saturates."""
+    C = round_to(c, format, saturate=format.integer)
+    return C, not (np.abs(C - c) <= 0.5 if format.integer else np.isfinite(C)).all()
+
+
+def _integer_warning(op: Instruction, order: Order, errors: ExactMatrix) -> str:
+    fate = "wrapped"
+    if isinstance(op.arithmetic, SaturatingSum):  # Split-K's own additions still wrap.
+        fate = "saturated" if len(order.slices) == 1 else "saturated or wrapped"
+    return (
+        f"{np.count_nonzero(errors.counts)} of {errors.counts.size} sums {fate} in the "
+        f"{op.d_format} accumulator; any others are exact"
+    )
+
+
 def _overflow_warnings(op: Instruction, result: Values) -> Iterator[str]:
     if count := np.count_nonzero(~np.isfinite(result)):
         yield f"{count} of {result.size} results overflow the {op.d_format} accumulator"
@@ -136,7 +159,7 @@ def _overflow_warnings(op: Instruction, result: Values) -> Iterator[str]:
 def _promotion_warnings(op: Instruction, order: Order) -> Iterator[str]:
     rule, chain = op.arithmetic, len(order.slices[0][0])
     short = rule.precision < op.d_format.fraction_bits
-    if chain > _USUAL_PROMOTION and (short or op.d_format == F16):
+    if chain > _USUAL_PROMOTION and (short or op.d_format.width <= F16.width):
         yield (
             f"{chain} products are summed without promotion in an accumulator of {rule.precision} "
             f"fraction bits, so the error grows with K: try --promote-every {_USUAL_PROMOTION}"
@@ -145,16 +168,17 @@ def _promotion_warnings(op: Instruction, order: Order) -> Iterator[str]:
 
 def flushing_warnings(op: Instruction, a: Operand, b: Operand) -> Iterator[str]:
     """What a unit that flushes subnormals loses of these operands."""
-    if not op.arithmetic.flushes:
+    if not (flushed := flushed_formats(op)) and not op.arithmetic.flushes:
         return
     smallest = []
     for name, operand in ("A", a), ("B", b):
         magnitudes, normal = np.abs(operand.values()), 2.0**operand.format.min_exponent
-        if count := np.count_nonzero((magnitudes > 0) & (magnitudes < normal)):
+        count = np.count_nonzero((magnitudes > 0) & (magnitudes < normal))
+        if count and operand.format in flushed:
             yield (
                 f"{count} of {name}'s {magnitudes.size} values are subnormal in {operand.format} "
                 f"(below {normal:.3g}), and are flushed to zero"
             )
         smallest.append(magnitudes.min(axis=0, initial=np.inf, where=magnitudes >= normal))
-    if (np.log2(smallest).sum(axis=0) < op.d_format.min_exponent).any():
+    if op.arithmetic.flushes and (np.log2(smallest).sum(axis=0) < op.d_format.min_exponent).any():
         yield f"some products are subnormal in {op.d_format}, and are flushed to zero"

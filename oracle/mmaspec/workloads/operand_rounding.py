@@ -16,8 +16,8 @@ from mmaspec.matmul.quantisation import (
     spread,
 )
 from mmaspec.units.instruction import Instruction
-from mmaspec.values.arrays import to_values
-from mmaspec.values.recode import Bits, recode
+from mmaspec.values.arrays import from_bits, to_values
+from mmaspec.values.recode import Bits, nearest_codes, recode
 
 _NOTABLE_UNDERFLOW = 0.01
 
@@ -40,6 +40,10 @@ class Operand:
             return part
         return replace(part, scale_bits=self.scale_bits[rows, : -(-length // self.scale_block)])
 
+    def array(self) -> NDArray[Any]:
+        """The elements as `gemm` takes them: bit patterns, but values for integers."""
+        return from_bits(self.bits, self.format) if self.format.integer else self.bits
+
     def elements(self) -> Values:
         """The values before any scale."""
         return to_values(self.bits, self.format)
@@ -58,6 +62,10 @@ class Operand:
 
 def round_operand(values: Values, format: Format, op: Instruction) -> Operand:
     """Round to nearest even, or quantise. tf32 gets f32 values, and drops their low bits itself."""
+    if format.integer:
+        outer = _integer_scale(values, format)
+        with np.errstate(over="ignore"):
+            return Operand(format, nearest_codes(values / outer, format), tensor_scale=outer)
     if scale := op.scale_format:
         outer = nvfp4_tensor_scale(values) if scale == UE4M3 else 1.0
         bits, scales = quantise_bits(values, format, scale, op.scale_block, -1, outer)
@@ -67,9 +75,19 @@ def round_operand(values: Values, format: Format, op: Instruction) -> Operand:
     )
 
 
+def _integer_scale(values: Values, format: Format) -> float:
+    """1 for the format's own integers. Else the f32 that makes the largest value its largest."""
+    if np.array_equal(to_values(nearest_codes(values, format), format), values):
+        return 1.0
+    peak = max((np.abs(values) if format.signed else values).max(), 0)
+    return float(to_values(nearest_codes(np.float64(peak / format.largest), F32), F32)) or 1.0
+
+
 def rounding_warnings(name: str, values: Values, operand: Operand) -> Iterator[str]:
     """What went out of an unscaled format's range."""
-    if operand.scale_format:
+    if not operand.format.signed and (count := np.count_nonzero(values < 0)):
+        yield f"{count} of {name}'s values are negative, and become 0 in {operand.format}"
+    if operand.scale_format or operand.format.integer:
         return
     format, rounded, largest = operand.format, operand.elements(), largest_value(operand.format)
     beyond = np.abs(values) >= largest + 2.0 ** (format.max_exponent - format.fraction_bits - 1)
