@@ -33,7 +33,7 @@ def command(
         typer.Option(
             "--arch",
             metavar="ARCH",
-            help="An architecture, or a unit's file. Repeatable. Default: all but the assumed ones.",
+            help="An architecture, or a unit's file. Repeatable. Default: all but assumed ones.",
         ),
     ] = None,
     type: Annotated[

@@ -86,6 +86,10 @@ def to_bits(value: Any, format: Format, name: str, k_axis: int = -1) -> Bits:
 
 def _integer_codes(array: NDArray[Any], format: Format, name: str) -> Bits:
     """Whatever an integer operand's dtype, it holds values."""
+    if array.dtype.type is np.void:
+        raise InputTypeError(
+            f"{name} holds raw bytes, and {format} takes values: give the type it was saved from"
+        )
     least, most, whole = -format.sign_bit, format.largest, array.dtype.kind in "iu"
     values, exact = (array, True) if whole else _doubles(array, name)
     if values.size and not (whole and least <= int(values.min()) <= int(values.max()) <= most):

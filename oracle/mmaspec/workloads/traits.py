@@ -29,8 +29,10 @@ def flushed_formats(op: Instruction) -> tuple[Format, ...]:
 
 
 def cancelled_one(op: Instruction) -> Value:
-    """What it gives for 1·1 − 1·1 + 1."""
+    """What it gives for 1·1 − 1·1 + 1, or 1 if it can't take two products at once."""
     a, b = op.a_format, op.b_format
+    if op.dense.k < 2:
+        return 1.0
     return _dot(op, [a.one, a.one | a.sign_bit], [b.one, b.one], op.c_format.one)
 
 

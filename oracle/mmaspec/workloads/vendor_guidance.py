@@ -1,5 +1,7 @@
 """What the vendors document about shapes and types, and where they say it."""
 
+from mmaspec.architectures.evidence import ROCJITSU_MODEL
+
 NVIDIA_GUIDE = (
     "NVIDIA, Matrix Multiplication Background User's Guide, Tensor Core Requirements: "
     "https://docs.nvidia.com/deeplearning/performance/dl-performance-matrix-multiplication/"
@@ -17,7 +19,7 @@ AMD_CALCULATOR = (
     "AMD, Matrix Instruction Calculator, for the instructions and their shapes: "
     "https://github.com/ROCm/amd_matrix_instruction_calculator"
 )
-ROCJITSU = "AMD, the rocjitsu emulator: https://github.com/ROCm/rocm-systems"
+ROCJITSU = ROCJITSU_MODEL.credit
 """For CDNA4, which the calculator lacks."""
 MI200_FLUSHING = (
     "AMD, MIOpen documentation, MI200 MFMA behavior specifics: "

@@ -72,6 +72,21 @@ def test_each_rule_with_a_ragged_k(arch, type, kind):
     assert_oracle_agrees(op, arrays, mmaspec.gemm(**arrays, arch=arch, type=type))
 
 
+@pytest.mark.parametrize(
+    ("arch", "type"), [("RX 7900 XTX", "bf16"), ("R9700", "fp8"), ("MI355X", "mxfp8")]
+)
+def test_amds_later_rules_with_a_ragged_k(arch, type):
+    op = mmaspec.default_instruction(arch, type)
+    arrays = operands(op, 3, 5, 261)
+    assert_oracle_agrees(op, arrays, mmaspec.gemm(**arrays, arch=arch))
+
+
+def test_rdna3_feels_the_zeros_that_pad_k():
+    """1·1 − 1 beside a zero product gives 2^-23. Later zeros have c's sign, and add nothing."""
+    one = np.ones((1, 1), np.float16)
+    assert mmaspec.gemm(one, one, -1.0, arch="RDNA3") == 2.0**-23
+
+
 @pytest.mark.parametrize("type", ["bf16", "e4m3", "mxfp8", "mxfp4", "nvfp4"])
 def test_dtypes_choose_the_instruction(type):
     op = mmaspec.default_instruction("B200", type)

@@ -136,9 +136,79 @@ def test_options_reach_gemm(options):
     assert not got.equal(gemm(a, b, "H100"))
 
 
+@pytest.mark.parametrize("arch", ["RX 7900 XTX", "RX 9070 XT", "MI355X"])
+def test_later_amd_gpus(arch):
+    a, b = random(4, 40) * 2.0 ** torch.randint(-9, 9, (40,)).to(BF16), random(40, 6)
+    with emulate(arch, strict=True) as run:
+        got = torch.mm(a, b, out_dtype=torch.float32)
+    assert_same_bits(got, gemm(a, b, arch))
+    assert not got.equal(gemm(a, b, "H100")) and "assumed" not in str(run)
+
+
+@pytest.mark.parametrize(
+    ("arch", "tf32", "reason"),
+    [
+        ("RX 7900 XTX", False, "for f32.*use autocast$"),
+        ("RX 9070 XT", True, "for tf32.*use autocast$"),
+        ("MI355X", True, "for tf32.*without tf32=True"),
+    ],
+)
+def test_f32_where_there_is_no_instruction_for_it(arch, tf32, reason):
+    with pytest.raises(mmaspec.InputError, match=reason), emulate(arch, tf32=tf32, strict=True):
+        torch.eye(2) @ torch.eye(2)
+
+
+def test_the_report_says_what_is_only_assumed():
+    with emulate("MI355X", strict=True) as run:
+        torch.eye(2) @ torch.eye(2)
+    assert "Not measured: it is assumed that f32" in str(run)
+
+
+@modes
+def test_int_mm_is_exact_whatever_the_options(mode):
+    a, b = (torch.randint(-128, 128, shape, dtype=torch.int8) for shape in [(5, 70), (70, 3)])
+    options = {"accumulator": "f16", "promote_every": 32, "split_k": 2, "partial_type": "f16"}
+    out = torch.empty(0, dtype=torch.int32)
+    with mode(), emulate("A100", strict=True, **options) as run:
+        results = torch._int_mm(a, b), torch._int_mm(a.byte(), b, out=out)
+    assert_same_bits(results[0], a.int() @ b.int())
+    assert_same_bits(out, a.byte().int() @ b.int())
+    assert "1 × _int_mm, uint8: mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32" in str(run)
+
+
+def test_int_mm_is_emulated_wherever_there_is_int8():
+    a = torch.tensor([[-128, 127]], dtype=torch.int8)
+    for arch in set(mmaspec.architecture_names()) - {"Volta"}:
+        with emulate(arch, strict=True) as run:
+            assert torch._int_mm(a, a.T).item() == 128**2 + 127**2
+        assert calls(run.emulated) == 1
+    with emulate("A100"), pytest.raises(RuntimeError, match="mat2"):
+        torch._int_mm(a, a.T.byte())
+
+
+class Int8Sum(nn.Module):
+    def forward(self, x):
+        return torch._int_mm(x, x.T)
+
+
+def test_int8_layers_differ_only_where_one_run_saturates():
+    clamping = emulate("A100", instruction="mma.m16n8k32.satfinite.s32.s8.s8.s32")
+    x = torch.full((1, 2**17), -128, dtype=torch.int8)
+    assert compare_layers(Int8Sum(), x[:, :99], "MI355X", clamping).first_difference is None
+    assert compare_layers(Int8Sum(), x, "MI355X", clamping).first_difference.largest == 2**32 - 1
+
+
+def test_a_semi_structured_product_is_refused_by_name():
+    """PyTorch has no CPU kernel for it, so only strict emulation gets as far as an answer."""
+    with pytest.raises(mmaspec.InputError, match="2:4 sparse"), emulate("A100", strict=True):
+        torch._cslt_sparse_mm(random(16, 16), random(16, 16))
+
+
 def test_bad_arguments_are_refused_at_once():
     with pytest.raises(mmaspec.InputError, match="not an architecture"):
-        emulate("MI350X")
+        emulate("MI999X")
+    with pytest.raises(mmaspec.InputError, match="only dense products"):
+        emulate("MI300X", instruction="v_smfmac_f32_16x16x32_f16")
     with pytest.raises(mmaspec.InputTypeError, match="promote_every"):
         emulate("H100", promote=128)
 
@@ -235,6 +305,7 @@ def test_a_compiled_model_is_emulated():
         (lambda: torch.eye(2).to_sparse() @ torch.eye(2), "dense"),
         (lambda: torch.eye(2, device="meta") @ torch.eye(2, device="meta"), "on the CPU"),
         (lambda: random(2, 2) @ random(2, 2), "no matrix instruction for bf16"),
+        (lambda: torch._int_mm(*[torch.eye(2).char()] * 2), "no matrix instruction for s8"),
     ],
 )
 def test_what_is_not_emulated_is_reported(mode, work, reason):

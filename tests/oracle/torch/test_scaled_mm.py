@@ -88,3 +88,28 @@ def test_swizzled_block_scales_and_packed_fp4(type):
 def test_an_architecture_without_fp8_is_reported(fp8):
     with pytest.raises(mmaspec.InputError, match="e4m3"), emulate("A100", strict=True):
         torch._scaled_mm(*fp8, torch.ones(1), torch.ones(1), out_dtype=F32)
+
+
+@pytest.mark.parametrize("arch", ["RX 9070 XT", "MI355X"])
+def test_later_amd_gpus_take_ocps_fp8_and_not_fnuz(fp8, arch):
+    a, b, one = fp8[0][:4], fp8[1][:, :4], torch.ones(1)
+    with emulate(arch, strict=True):
+        assert torch._scaled_mm(a, b, one, one, out_dtype=F32).equal(mmaspec.gemm(a, b, arch=arch))
+        with pytest.raises(mmaspec.InputError, match="other codes and ranges"):
+            torch._scaled_mm(*(x.view(torch.float8_e4m3fnuz) for x in (a, b)), one, one)
+
+
+@pytest.mark.parametrize("type", ["mxfp8", "mxfp4"])
+def test_rocm_takes_block_scales_unswizzled(type):
+    """At this size a swizzle would need no padding, so the count alone can't tell."""
+    torch.manual_seed(0)
+    (a, scale_a), (b, scale_b) = (mmaspec.quantise(torch.randn(128, 128).exp(), type) for _ in "ab")
+    expected = mmaspec.gemm(a, b.T, arch="MI355X", type=type, scale_a=scale_a, scale_b=scale_b.T)
+    if type == "mxfp4":
+        a, b = ((x[:, ::2] | x[:, 1::2] << 4).view(torch.float4_e2m1fn_x2) for x in (a, b))
+    recipe = ScalingType.BlockWise1x32
+    with emulate("MI355X"):
+        assert torch._scaled_mm(a, b.T, scale_a, scale_b, out_dtype=F32).equal(expected)
+        assert scaled_mm(a, b.T, scale_a, recipe, scale_b, recipe, output_dtype=F32).equal(expected)
+        with pytest.raises(mmaspec.InputError, match="contiguous"):
+            torch._scaled_mm(a, b.T, scale_a, scale_b.T, out_dtype=F32)

@@ -79,6 +79,9 @@ def test_a_zero_product_has_no_error():
         ((100, 100), {"arch": "A100"}, "would overflow if stored as f16"),
         ((100, 100), {"arch": "A100", "accumulator": "f16"}, "overflow the f16 accumulator"),
         ((1, 1), {"arch": "H100", "type": "fp8"}, "without promotion"),
+        ((1, 1), {"arch": "R9700", "type": "bf16", "accumulator": "bf16"}, "without promotion"),
+        ((1e-38, 1e9), {"arch": "RDNA3", "type": "bf16"}, "subnormal in bf16"),
+        ((1, 1), {"arch": "A100", "type": "u8,s8"}, "negative, and become 0 in u8"),
     ],
 )
 def test_what_bites_is_warned_of(scales, options, warning):
@@ -91,10 +94,89 @@ def test_what_bites_is_warned_of(scales, options, warning):
         {"arch": "MI250X", "type": "bf16"},
         {"arch": "H100", "type": "fp8", "promote_every": 128},
         {"arch": "B200", "type": "fp8"},
+        {"arch": "A100", "type": "int8"},
     ],
 )
 def test_what_does_not_bite_is_not(options):
     assert row(A, B, **options).warnings == ()
+
+
+def test_rdna3_keeps_f16_subnormals():
+    found = row(A * 1e-4, B, arch="RDNA3", type="f16")
+    assert found.warnings == () and found.total.rms < 1e-3
+
+
+def test_all_architectures_are_the_established_ones():
+    rows = mmaspec.accuracy(type="int8", shape="1x1x4").rows
+    archs = {found.arch for found in rows}
+    assert {"Turing", "CDNA4", "RDNA3", "RDNA4"} <= archs
+    assert not archs & {"Volta", "Blackwell Ultra", "Thor", "DGX Spark", "RDNA3.5"}
+    assert row(arch=(8, 0), type="int8", shape="1x1x4").arch == "Ampere"
+
+
+def test_real_values_get_one_scale_for_an_integer_type():
+    steps = [float(np.float32(np.abs(x).max() / 127)) for x in (A, B)]
+    a, b = (np.rint(x / step) * step for x, step in zip((A, B), steps, strict=True))
+    found = row(A, B, arch="A100", type="int8")
+    assert_figures(found.input, a @ b - A @ B)
+    assert found.total == found.input and found.accumulation.worst == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "fate", "lost"),
+    [("", "wrapped", 2**32), (".satfinite", "saturated", 255 * 100 - 1000)],
+)
+def test_integers_are_exact_unless_a_sum_leaves_s32(name, fate, lost):
+    a, b = np.uint8([[255], [1], [0]]), np.int8([[100, -100]])
+    options = {"arch": "A100", "instruction": f"mma.m16n8k32{name}.s32.u8.s8.s32"}
+    exact = row(a, b, **options)
+    assert (exact.total.worst, exact.warnings) == (0, ())
+    found = row(a, b, 2**31 - 1001, **options)
+    assert found.warnings == (f"1 of 6 sums {fate} in the s32 accumulator; any others are exact",)
+    assert found.accumulation.worst == pytest.approx(lost / 2**31, rel=1e-4)
+    assert row(a, b, 2.0**31, **options).warnings[0] == "C overflows s32"
+
+
+def test_the_command_reads_integer_files_and_says_that_sums_are_exact(tmp_path):
+    np.savez(tmp_path / "both.npz", a=np.int8([[3, 0, 0, -7]]), b=np.int8([[1], [2], [3], [4]]))
+    outcome = mmaspec_command("accuracy", tmp_path / "both.npz", "--arch", "A100", "--sparse")
+    assert "mma.sp" in outcome.out and " s8 " in outcome.out
+    assert "integer sums are exact" in outcome.err
+    with pytest.raises(mmaspec.InputTypeError, match="bit patterns"):
+        mmaspec.accuracy(np.uint8([[56]]), np.uint8([[56]]), type=["u8", "e4m3"], arch="H100")
+
+
+def test_a_sparse_instruction_is_measured_on_the_pruned_matrix():
+    random = np.random.default_rng(0)
+    a, b = random.normal(size=(3, 70)), random.normal(size=(70, 4))
+    for values in a:
+        for start in range(0, 68, 4):
+            values[start + np.abs(values[start : start + 4]).argsort()[:2]] = 0
+    found = row(a, b, arch="A100", sparse=True)
+    assert found == row(shape="3x4x70", arch="A100", sparse=True)
+    assert found.instruction.startswith("mma.sp") and found.total.rms < 1e-3
+    assert 0 < found.accumulation.worst < found.bound
+    a[2, 4:8] = 1e-30
+    with pytest.raises(mmaspec.InputError, match=r"A\[2, 4:8\] is not 2:4"):
+        mmaspec.accuracy(a, b, arch="A100", sparse=True)
+
+
+@pytest.mark.parametrize("order", [{}, {"split_k": 2, "promote_every": 32}])
+def test_the_sparse_bound_is_the_dense_one_of_the_stored_values(order):
+    whole = np.zeros((1, 300))
+    columns = np.arange(300).reshape(75, 4)[:, [0, 3]].ravel()
+    whole[0, columns] = A[0, :150]
+    halved = {"split_k": 2, "promote_every": 16} if order else {}
+    dense = row(A[:1, :150], B[columns], arch="A100", **halved)
+    found = row(whole, B, arch="A100", sparse=True, **order)
+    assert (found.bound, found.total) == (dense.bound, dense.total)
+
+
+def test_each_type_is_pruned_to_its_own_pattern():
+    options = {"arch": "B200", "shape": "2x2x131", "sparse": True}
+    tf32, nvfp4 = mmaspec.accuracy(type=["tf32", "nvfp4"], **options).rows
+    assert tf32.total.rms < 1e-2 < nvfp4.total.rms < 0.5
+    assert nvfp4.accumulation.worst < nvfp4.bound
 
 
 def test_an_overflow_has_infinite_error_and_no_bound():
@@ -149,7 +231,9 @@ def test_the_command_survives_nothing_but_overflows(tmp_path):
         (["--distribution", "lognormal:1000,1"], "no exact product"),
         (["--shape", "4x4"], "M, N and K"),
         (["--shape", f"8x8x{2**60}"], "memory"),
-        (["--arch", "MI350X"], "not an architecture"),
+        (["--arch", "MI999X"], "not an architecture"),
+        (["--arch", "T4", "--instruction", "mma.m8n8k128.s32.b1.b1.s32.xor.popc"], "no product"),
+        (["--arch", "RDNA3", "--sparse"], "no sparse instructions"),
         (["--arch", "V100", "--type", "bf16"], "no matrix instruction"),
         (["--arch", "H100", "--promote-every", "7"], "multiple of k"),
         (["--sample", "0"], "at least 1"),

@@ -72,10 +72,56 @@ def test_only_volta_lacks_int8(arch):
         ("H100", "e4m3", "8x8x8", "to 448,"),
         ("H100", "int8", "8x8x131071", "cannot overflow"),
         ("H100", "int8", "8x8x131072", "can overflow"),
+        ("H100", "u8", "8x8x8", f"K = {(2**31 - 1) // 255**2}:"),
+        ("R9700", "u8,s8", "8x8x8", f"K = {2**31 // (255 * 128)}:"),
+        ("H100", "int4", "8x8x8", "from 8-bit ones"),
+        ("T4", "b1", "8x8x8", "XOR alone"),
+        ("RX 7900 XTX", "bf16", "8x8x8", "flushes subnormals"),
+        ("RX 7900 XTX", "f16", "8x8x8", f"+ 1 gives {1 - 2**-24:.8f}"),
+        ("RX 7900 XTX", "f32", "8x8x8", "no matrix instruction for f32"),
+        ("RX 9070 XT", "fp8", "8x8x8", "to 448,"),
+        ("MI355X", "fp8", "8x8x8", "OCP's"),
+        ("MI355X", "mxfp8", "8x8x8", "only 13 fraction bits below"),
+        ("MI355X", "tf32", "8x8x8", "no matrix instruction for tf32"),
+        ("MI355X", "f32", "8x8x8", "it is assumed"),
+        ("B300", "f16", "8x8x8", "it is assumed"),
     ],
 )
 def test_notes(arch, type, shape, expected):
     assert expected in " ".join(mmaspec.advise(arch, type, shape).notes)
+
+
+@pytest.mark.parametrize(
+    ("arch", "type", "untrue"),
+    [
+        ("RX 7900 XTX", "f16", "flushes"),
+        ("RX 9070 XT", "bf16", "flushes|small integers"),
+        ("MI300X", "fp8", "OCP|outlier|flushes"),
+        ("MI355X", "mxfp4", "Products keep|Calculator|assumed"),
+        ("H100", "e4m3", "Products keep"),
+        ("H100", "int8", "fp8|8-bit ones"),
+        ("H100", "b1", "8-bit ones|CUTLASS"),
+        ("A100", "int4", "8-bit ones|A100"),
+    ],
+)
+def test_what_is_not_so_is_not_said(arch, type, untrue):
+    advice = mmaspec.advise(arch, type, "8x8x8")
+    assert advice.instruction and not re.search(untrue, " ".join(advice.notes + advice.sources))
+
+
+@pytest.mark.parametrize(
+    ("arch", "type", "multiples", "expected"),
+    [
+        ("B200", "f16", [8, 8, 16], "2 of each 4 values"),
+        ("B200", "tf32", [4, 4, 8], "1 of each 2 values"),
+        ("B200", "nvfp4", [32, 32, 64], "2 of each 4 pairs"),
+        ("B200", "mxfp6", [128, 128, 256], "Every 64 elements"),
+        ("R9700", "int8", [16, 16, 32], "K = 262141:"),  # 65535 groups, and one more product
+    ],
+)
+def test_sparse_instructions(arch, type, multiples, expected):
+    (record,) = advise_command(arch, type, "8x8x8", "--sparse", "--json").records
+    assert record["multiples"] == multiples and expected in " ".join(record["notes"])
 
 
 def test_json_has_no_alignment_where_there_is_no_instruction():
@@ -98,7 +144,7 @@ def test_a_custom_unit_is_advised_by_its_tile():
         ("A100", "f16", "8x8x" + "9" * 5000),
         ("A100", "f17", "8x8x8"),
         ("B200", "ue8m0", "8x8x8"),
-        ("MI350X", "int8", "8x8x8"),
+        ("MI999X", "int8", "8x8x8"),
         ("A100", "int8", "8x8x8", "--accumulator", "f16"),
     ],
 )
