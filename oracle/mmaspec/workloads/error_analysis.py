@@ -204,7 +204,7 @@ def _signed(matrix: Any, name: str) -> Any:
 def _own_types(A: Any, B: Any) -> OperandTypes:
     if A is not None and B is not None:
         a, b = type_of(as_array(A, "A").dtype), type_of(as_array(B, "B").dtype)
-        if a and b and max(a.width, b.width) <= F16.width:
+        if a and b and a.integer == b.integer and max(a.width, b.width) <= F16.width:
             return OperandTypes(a, b)
     return OperandTypes(F16, F16)
 

@@ -61,6 +61,7 @@ def test_an_f64_error_is_seen_although_numpy_makes_the_same_one():
 def test_narrow_matrices_keep_their_own_type():
     found = row(A.astype(ml_dtypes.bfloat16), B.astype(ml_dtypes.bfloat16), arch="A100")
     assert (found.type, found.input.worst) == ("bf16", 0)
+    assert row(np.int8([[1]]), np.float16([[1]]), arch="A100").type == "f16"
 
 
 def test_a_zero_product_has_no_error():

@@ -13,16 +13,18 @@ from mmaspec.values.arrays import to_values
 from mmaspec.workloads.exact_matrix import ExactMatrix
 from mmaspec.workloads.operand_rounding import Operand, round_operand
 from mmaspec.workloads.product_bound import product_bound
+from mmaspec.workloads.recurrence import has_bound
 
 fractions = np.frompyfunc(Fraction, 1, 1)
 
 
 def one_of_each_kind():
-    """An instruction for each rule, operand format and accumulator that can be chained."""
+    """A dense instruction for each rule that has a bound, operand format and accumulator."""
     chosen = {}
     for op in representatives():
         rule = op.arithmetic
-        if op.c_format == op.d_format and op.a_format == op.b_format:
+        plain = op.c_format == op.d_format and op.a_format == op.b_format and not op.sparsity
+        if plain and has_bound(rule):
             bits = getattr(rule, "fraction_bits", None)
             chosen[rule.name, op.a_format, op.d_format, op.scale_format, bits] = op
     return list(chosen.values())
