@@ -200,7 +200,7 @@ def operand_arrays(
     """The same as `gemm` and an instruction take them: integers and columns are values."""
     formats = _formats(op, operands)
     return {
-        name: from_bits(bits, format) if (format := formats[name.lower()]).integer else bits
+        name: from_bits(bits, formats[name.lower()]) if formats[name.lower()].integer else bits
         for name, bits in operand_bits(op, operands, round=round).items()
     }
 

@@ -1,6 +1,6 @@
 """What a unit does to ordinary data, found by giving the oracle a few products."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from mmaspec.arithmetic.parameters import Role, values_of
@@ -18,13 +18,15 @@ def _dot(op: Instruction, a: Sequence[int], b: Sequence[int], c: int = 0) -> Val
 def flushed_formats(op: Instruction) -> tuple[Format, ...]:
     """The formats of A and B whose largest subnormal has the effect of a zero."""
 
-    def flushes(format: Format, other: Format, order: int) -> bool:
+    def flushes(format: Format, result: Callable[[int], Value]) -> bool:
         normal = 1 << format.fraction_bits << format.padding_bits
-        codes = 0, normal - (1 << format.padding_bits), normal
-        zero, below, above = (_dot(op, *[[x], [other.largest]][::order]) for x in codes)
-        return zero == below != above
+        return result(0) == result(normal - (1 << format.padding_bits)) != result(normal)
 
-    sides = (op.a_format, op.b_format, 1), (op.b_format, op.a_format, -1)
+    a, b = op.a_format, op.b_format
+    sides = (
+        (a, lambda code: _dot(op, [code], [b.largest])),
+        (b, lambda code: _dot(op, [a.largest], [code])),
+    )
     return () if op.arithmetic.integer else tuple({x[0]: None for x in sides if flushes(*x)})
 
 
