@@ -40,6 +40,7 @@ def command(
     instruction: options.InstructionName = None,
     type: options.OperandType = None,
     accumulator: options.Accumulator = None,
+    sparse: options.Sparse = False,
     json: options.Json = False,
 ) -> None:
     """Replay a vector file against the oracle, and show each mismatch.
@@ -54,24 +55,25 @@ def command(
     unit = None if arch is None else as_unit(arch) or architecture(arch).name
     with open_input(file) as opened:
         bulk = kind_of(opened, file) in ARCHIVES
-        arrays = named_matrices(opened, file, "abcd", matrix_input.SCALES) if bulk else {}
+        optional = *matrix_input.SCALES, "selected"
+        arrays = named_matrices(opened, file, "abcd", optional) if bulk else {}
         vectors = {} if bulk else _vectors(opened, file)
     matrix_input.with_data(arrays)
-    if arch is None and (bulk or instruction or type or accumulator):
+    if arch is None and (bulk or instruction or type or accumulator or sparse):
         raise InputError(
             f"{file} is bulk data, which doesn't name its instruction: give --arch, "
             "and --instruction or --type"
             if bulk
-            else "--instruction, --type and --accumulator need --arch"
+            else "--instruction, --type, --accumulator and --sparse need --arch"
         )
     with progress("Replaying") as report:
         if arch is not None and bulk:
-            op = matrix_input.choose(arch, instruction, type, accumulator, arrays)
+            op = matrix_input.choose(arch, instruction, type, accumulator, arrays, sparse=sparse)
             bits = matrix_input.operand_bits(op, arrays)
             total, mismatches = bits["d"].size, replay_bulk(op, bits, report)
         else:
             if unit is not None:
-                vectors = _moved(vectors, file, unit, instruction, type, accumulator)
+                vectors = _moved(vectors, file, unit, instruction, type, accumulator, sparse)
             total, mismatches = len(vectors), replay_vectors(vectors, report)
         with located(file):
             count = _print_mismatches(mismatches, "row" if bulk else "line", json)
@@ -97,14 +99,16 @@ def _moved(
     instruction: str | None,
     type: str | None,
     accumulator: str | None,
+    sparse: bool,
 ) -> dict[int, Vector]:
     """The vectors on another unit. Unless one is chosen, a line gets its instruction's like."""
-    chosen = None
+    chosen, sparse = None, sparse or all(vector.op.sparsity for vector in vectors.values())
+    sparse = sparse and not (instruction or as_unit(unit))
     if instruction or type or as_unit(unit):
-        chosen = choose_instruction(unit, instruction, type, accumulator=accumulator)
+        chosen = choose_instruction(unit, instruction, type, accumulator=accumulator, sparse=sparse)
         if not (instruction or as_unit(unit)):
             matrix_input.announce_default(chosen)
-    counterpart = cache(lambda op: _counterpart(unit, op, accumulator))  # It announces only once.
+    counterpart = cache(lambda op: _counterpart(unit, op, accumulator, sparse))  # It announces once.
     moved = {}
     for line, vector in vectors.items():
         with located(f"{file}: line {line}"):
@@ -112,11 +116,11 @@ def _moved(
     return moved
 
 
-def _counterpart(unit: ArchLike, op: Instruction, accumulator: str | None) -> Instruction:
+def _counterpart(unit: ArchLike, op: Instruction, accumulator: str | None, sparse: bool) -> Instruction:
     """The unit's instruction of the same name; failing that, its default one for the same types."""
     with suppress(InputError):
-        return choose_instruction(unit, op.name, None, accumulator=accumulator)
-    result, sparse = accumulator or op.d_format, bool(op.sparsity)
+        return choose_instruction(unit, op.name, None, accumulator=accumulator, sparse=sparse)
+    result, sparse = accumulator or op.d_format, sparse or bool(op.sparsity)
     default = default_instruction(unit, types_of(op), accumulator=result, sparse=sparse)
     matrix_input.announce_default(default)
     return default

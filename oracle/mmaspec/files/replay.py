@@ -48,13 +48,15 @@ def replay_bulk(
 ) -> Iterator[Mismatch]:
     """The mismatches among the rows of a, b, c, d and any scales, by the compiled kernels."""
     rows = _as_rows(arrays)
-    a, b, c, d, *scales = rows.values()
+    selected = rows.get("selected")
+    a, b, c, d, *scales = (bits for name, bits in rows.items() if name != "selected")
     first = op.operands(a[0].tolist(), b[0].tolist(), int(c[0]), *(s[0].tolist() for s in scales))
+    if op.sparsity:
+        a, b = stored_rows(op, a, b, selected)
     step = max(1, _PRODUCTS_AT_ONCE // len(first.a))
     for start in range(0, len(d), step):
         part = slice(start, start + step)
-        x, y = stored_rows(op, a[part], b[part], None) if op.sparsity else (a[part], b[part])
-        expected = engine.dot(op.arithmetic, op.dense.k, x, y, *(z[part] for z in (c, *scales)))
+        expected = engine.dot(op.arithmetic, op.dense.k, *(x[part] for x in (a, b, c, *scales)))
         for row in (start + np.flatnonzero(~op.agrees(d[part], expected))).tolist():
             vector = Vector(op, **{name: bits[row].tolist() for name, bits in rows.items()})
             yield Mismatch(row, vector, int(expected[row - start]))
@@ -67,7 +69,7 @@ def _as_rows(arrays: Mapping[str, Bits]) -> dict[str, Bits]:
     if not shape:
         raise InputError("a must have a row for each dot product, and not be one number")
     rows = {}
-    for name in ("a", "b", "c", "d", "scale_a", "scale_b"):
+    for name in ("a", "b", "c", "d", "scale_a", "scale_b", "selected"):
         if (bits := arrays.get(name)) is None:
             continue
         last = shape[-1:] if name in "ab" else () if name in "cd" else bits.shape[-1:] or (1,)
