@@ -20,7 +20,7 @@ SATFINITE = "mma.m16n8k32.satfinite.s32.s8.s8.s32"
         "vectors H100 --type f16 --sparse",
         f"compare A100 --instruction {SATFINITE} --a 1 --b 1",
         "advise --arch B300 --type f16 --shape 8x8x8",
-        "prove product-bound --arch RDNA3.5 --jobs 1",
+        "prove preconditions --arch RDNA3.5 --jobs 1",
     ],
 )
 def test_a_command_says_once_that_it_uses_an_assumption(command):

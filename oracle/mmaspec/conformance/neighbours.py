@@ -140,8 +140,8 @@ def _of_converted_sum(rule: ConvertedSum, k: int) -> Iterator[Change]:
         if name.startswith(("block_size", "fraction_bits")):
             yield f"inner.{name}", replace(rule, inner=inner)  # type: ignore[arg-type]
     if rule.d_format != F32:
-        once = {"rounding": Rounding.NEAREST_EVEN, "result_bits": rule.d_format.fraction_bits}
-        yield "single-rounding", replace(rule.inner, **_formats(rule) | once)
+        once = replace(rule.inner, rounding=Rounding.NEAREST_EVEN, result_bits=rule.precision)
+        yield "single-rounding", replace(once, **_formats(rule))
 
 
 def _of_rdna_sum(rule: RdnaSum, k: int) -> Iterator[Departure]:

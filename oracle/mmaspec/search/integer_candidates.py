@@ -29,7 +29,8 @@ def integer_inputs(
     partial = sums[random.integers(len(sums), size=size), np.arange(size)]
     low, high = -rule.c_format.sign_bit, rule.c_format.largest
     aimed = np.where(partial < 0, low, high) - partial * random.integers(2, size=size)
-    choices = [aimed + random.integers(-1, 2, size), aimed, 0, random.integers(low, high + 1, size)]
+    near, anywhere = aimed + random.integers(-1, 2, size), random.integers(low, high + 1, size)
+    choices = [near, aimed, 0 * aimed, anywhere]
     c = np.choose(random.choice([0, 0, 1, 1, 2, 3], size), choices).clip(low, high)
 
     def codes(values: Any, format: Format) -> NDArray[np.uint64]:

@@ -18,7 +18,7 @@ from mmaspec.units.catalog import ArchLike, architecture, as_unit, established_n
 from mmaspec.units.defaults import OperandTypes, choose_instruction, operand_types, types_of
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.arrays import as_array
-from mmaspec.values.dtypes import type_of
+from mmaspec.values.dtypes import format_of
 from mmaspec.workloads.distributions import draw_matrices
 from mmaspec.workloads.error_plot import check_plot, plot_errors
 from mmaspec.workloads.exact_matrix import ExactMatrix
@@ -203,8 +203,8 @@ def _signed(matrix: Any, name: str) -> Any:
 
 def _own_types(A: Any, B: Any) -> OperandTypes:
     if A is not None and B is not None:
-        a, b = type_of(as_array(A, "A").dtype), type_of(as_array(B, "B").dtype)
-        if a and b and a.integer == b.integer and max(a.width, b.width) <= F16.width:
+        a, b = format_of(as_array(A, "A").dtype), format_of(as_array(B, "B").dtype)
+        if a and b and max(a.width, b.width) <= F16.width:
             return OperandTypes(a, b)
     return OperandTypes(F16, F16)
 

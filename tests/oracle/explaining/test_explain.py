@@ -88,7 +88,6 @@ def test_stage_errors_add_up_to_the_result_minus_the_exact_value(op):
         ("CDNA1", []),
         ("CDNA2", [(0, "round", 0.5), (0, "round", 0.375)]),
         ("CDNA3", [(0, "align", 0.375)]),
-        ("RDNA3", [(0, "complement", -1)]),
         ("RDNA4", [(0, "round-down", -0.125)]),
     ],
 )

@@ -235,7 +235,7 @@ def test_the_default_instruction(arch, type, accumulator, name):
         ("H100", "nvfp4", None, "no matrix instruction"),
         ("H100", "f61", None, "unknown format"),
         ("H100", "int16", None, "int16 is a real type, but no unit .* takes it. Modelled"),
-        ("T4", "b1", None, "no matrix instruction"),
+        ("T4", "b1", None, "by XOR alone"),
     ],
 )
 def test_no_default_is_a_guess(arch, type, accumulator, message):
