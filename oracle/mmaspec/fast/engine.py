@@ -5,16 +5,13 @@ K is padded to whole instructions of k products, and those are chained.
 
 from functools import partial
 
-import numpy as np
-
 from mmaspec.arithmetic import Arithmetic
 from mmaspec.arithmetic.chaining import padded_length
 from mmaspec.arithmetic.sparsity import Sparsity
-from mmaspec.fast.chain import chain, stretch
+from mmaspec.fast.chain import add_stretch, chain
 from mmaspec.fast.paths import paths_of, uncounted
 from mmaspec.fast.pieces import Batch
 from mmaspec.fast.schedule import run_pieces
-from mmaspec.fast.sparse import sparse_chain
 from mmaspec.values.recode import Bits
 
 _SMALL = 1 << 13
@@ -41,13 +38,9 @@ def multiply(
     A scaled rule also takes scale_a, (count, M, K/block), and scale_b, (count, K/block, N).
     With `sparsity`, A alternates between a stored value and its place in its group.
     """
-    if sparsity:
-        return sparse_chain(rule, k, sparsity, [A, B, C, *scales], uncounted)
-    paths, length = paths_of(rule, k), A.shape[2]
+    operands, length = (A, B, C, *scales), A.shape[2]
     if C.size * length <= _SMALL:
-        if length % k or not length:
-            A, B, *padded = stretch(rule, [A, B, *scales], 0, padded_length(length, k))
-            scales = tuple(padded)
-        return np.ascontiguousarray(paths.multiply(A, B, C, *scales))
-    batch = Batch(C.shape[:1], (A, B, C, *scales))
-    return run_pieces(partial(chain, rule, k), paths, batch, rule.d_format)
+        span = range(padded_length(length, k))
+        return add_stretch(rule, k, operands, span, uncounted, sparsity)
+    task, paths = partial(chain, rule, k, sparsity=sparsity), paths_of(rule, k >> bool(sparsity))
+    return run_pieces(task, paths, Batch(C.shape[:1], operands), rule.d_format)

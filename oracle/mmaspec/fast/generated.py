@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from mmaspec.arithmetic import Arithmetic
 from mmaspec.arithmetic.stages import intercept
-from mmaspec.backends.lanes import INT8, INT64, Element, Lanes
+from mmaspec.backends.lanes import INT8, INT32, INT64, MASK, Element, Lanes
 from mmaspec.backends.llvm import write_graph
 from mmaspec.backends.symbolic import any_operands, in_order, width
 from mmaspec.fast.compiling import compiled
 from mmaspec.fast.writing import Array, Kernel
 from mmaspec.formats import Format
 from mmaspec.values.recode import Bits, bits_dtype
+from mmaspec.values.selection import Columns
 
 _LANES = 8
 _MOST_WORDS = 50_000
@@ -29,6 +30,7 @@ _MOST_OPTIMISED_WORDS = 7000
 """Optimising takes more than linear time: with wide nodes, or with more than this, far more."""
 _MOST_WIDE_WORDS = 32
 """Nodes wider than a word are written out for each lane. With more of them, there is one lane."""
+_DENSE = np.empty((0, 0, 0), np.int32)
 
 
 def storage(format: Format) -> Element:
@@ -71,33 +73,47 @@ class Generated:
         """Whether it works on several results at once."""
         return self.fits and sum(size for size in self._words if size > 1) <= _MOST_WIDE_WORDS
 
-    def __call__(self, A: Bits, B: Bits, C: Bits, *scales: Bits) -> Bits:
-        """D, for operands as in `engine.multiply`, in whole steps."""
+    def __call__(
+        self, A: Bits, B: Bits, C: Bits, *scales: Bits, selected: Columns | None = None
+    ) -> Bits:
+        """D, for operands as in `Paths.multiply`, in whole steps."""
         D = np.empty(C.shape, bits_dtype(self._rule.d_format))
-        self._run(D.size, 0, D, A, B, C, *scales)
+        self._run(D.size, 0, _DENSE if selected is None else selected, D, A, B, C, *scales)
         return D
 
-    def redo(self, D: Bits, places: NDArray[np.int64], *operands: Bits) -> None:
+    def redo(
+        self, D: Bits, places: NDArray[np.int64], *operands: Bits, selected: Columns | None = None
+    ) -> None:
         """Compute only the elements of D that have these flat indices, which lie side by side."""
-        self._run(places.size, places.ctypes.data, D, *operands)
+        selected = _DENSE if selected is None else selected
+        self._run(places.size, places.ctypes.data, selected, D, *operands)
 
     @cached_property
     def _run(self) -> Callable[..., None]:
         kernel, rule = Kernel(), self._rule
         lanes = _LANES if self.vectorised else 1
-        count, places = kernel.number(), kernel.number()
+        count, places, selected = kernel.number(), kernel.number(), kernel.array(INT32)
         formats = {"d": rule.d_format, "a": rule.a_format, "b": rule.b_format, "c": rule.c_format}
         if rule.scale_format:
             formats |= {"scale_a": rule.scale_format, "scale_b": rule.scale_format}
         arrays = {name: kernel.array(storage(format)) for name, format in formats.items()}
-        offsets = {name: kernel.scratch(lanes, INT64) for name in arrays}
+        places_in = arrays | {"selected_a": selected}
+        offsets = {name: kernel.scratch(lanes, INT64) for name in places_in}
         index = kernel.scratch(1, INT64)
 
         def read(name: str, k: Lanes, count: int) -> list[Lanes]:
             array = arrays[name]
             stride = array.strides[2 if name.endswith("a") else 1]
             codes = kernel.scratch(count * lanes, array.data.element, lanes)
-            kernel.gather(array.data.at(k * stride, INT8), offsets[name], stride, count, codes)
+            sparse = selected.shape[2] > 0 if name == "b" else kernel.constant(0, MASK)
+            with kernel.only_if(~sparse):
+                kernel.gather(array.data.at(k * stride, INT8), offsets[name], stride, count, codes)
+            if name == "b":
+                with kernel.only_if(sparse), kernel.loop(lanes) as lane, kernel.loop(count) as at:
+                    own = offsets["selected_a"].at(lane).load() + (k + at) * selected.strides[2]
+                    row = selected.data.at(own, INT8).load().to(INT64)
+                    code = array.data.at(offsets[name].at(lane).load() + row * stride, INT8)
+                    codes.at(at * lanes + lane).store(code.load())
             return [codes.at(place * lanes).load() for place in range(count)]
 
         with kernel.loop(count, lanes) as first:
@@ -105,7 +121,7 @@ class Generated:
                 index.store((first + lane).minimum(count - 1))
                 with kernel.only_if(places.differs(0)):
                     index.store(kernel.memory(places, INT64).at(index.load()).load())
-                for name, offset in _offsets(arrays, index.load()).items():
+                for name, offset in _offsets(places_in, index.load()).items():
                     offsets[name].at(lane).store(offset)
             carried = Element(max(rule.c_format.storage_bits, rule.d_format.storage_bits))
             total = kernel.scratch(lanes, carried, lanes)

@@ -7,7 +7,6 @@ import numpy as np
 
 from mmaspec.fast.chain import chain
 from mmaspec.fast.paths import Tick
-from mmaspec.fast.sparse import sparse_chain
 from mmaspec.formats import F32, Format
 from mmaspec.matmul.epilogue import Numbers, add, convert, multiply, multiply_add
 from mmaspec.matmul.order import Order
@@ -73,12 +72,7 @@ class Summation:
         if block := self.op.scale_block:
             along = slice(span.start // block, -(-span.stop // block))
             parts += [operands[3][:, :, along], operands[4][:, along]]
-        rule, k = self.op.arithmetic, self.op.k
-        D = (
-            sparse_chain(rule, k, sparsity, parts, tick)
-            if sparsity
-            else chain(rule, k, parts, tick)
-        )
+        D = chain(self.op.arithmetic, self.op.k, parts, tick, sparsity)
         return Numbers(D, self.op.d_format)
 
     def _promote(

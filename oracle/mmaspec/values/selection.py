@@ -16,6 +16,7 @@ from mmaspec.values.arrays import as_array
 from mmaspec.values.recode import Bits
 
 Places = NDArray[np.int8]
+Columns = NDArray[np.int32]
 
 
 def stored_places(A: Bits, format: Format, sparsity: Sparsity, selected: Any, name: str) -> Places:
@@ -40,10 +41,10 @@ def stored_places(A: Bits, format: Format, sparsity: Sparsity, selected: Any, na
     return places.reshape(*A.shape[:-1], count * half)
 
 
-def columns_at(places: NDArray[Any], sparsity: Sparsity) -> NDArray[np.intp]:
+def columns_at(places: NDArray[Any], sparsity: Sparsity) -> Columns:
     """The same columns, counted from the start of the row."""
     starts = np.arange(0, 2 * places.shape[-1], sparsity.group).repeat(sparsity.group // 2)
-    return np.asarray(places + starts, np.intp)
+    return np.add(places, starts, dtype=np.int32, casting="unsafe")
 
 
 def _mask(choice: tuple[int, ...]) -> int:

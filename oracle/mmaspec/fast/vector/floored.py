@@ -1,6 +1,6 @@
-"""The step of rule 7."""
+"""The steps of rules 7 and 11."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 
@@ -63,3 +63,25 @@ class FlooredStep(Step):
         low = ((whole & (1 << LOW_BITS) - 1) << self.extra_bits | fraction) & (0 - last_kept)
         high = (whole & -(1 << LOW_BITS)).to(FLOAT32)
         return high + low.to(FLOAT32) * 2.0**-self.extra_bits
+
+
+@dataclass(frozen=True, kw_only=True)
+class NarrowStep(FlooredStep):
+    """Rule 11: consecutive products are summed in groups, which keep fewer bits."""
+
+    group_size: int
+    group_bits: int
+
+    def _sum_products(self, products: Products) -> tuple[Lanes, Lanes]:
+        starts = range(0, self.length, self.group_size)
+        groups = [range(first, first + self.group_size) for first in starts]
+        binades = [self.alignment.largest(products, positions) for positions in groups]
+        largest = reduce(larger, binades)
+        coarse = replace(self.alignment, fraction_bits=self.group_bits)
+        sums = (
+            coarse.truncated_sum(products, positions, binade)
+            << self.alignment.fraction_bits - self.group_bits
+            >> places_between(largest, binade).minimum(31)
+            for positions, binade in zip(groups, binades, strict=True)
+        )
+        return reduce(add, sums), largest

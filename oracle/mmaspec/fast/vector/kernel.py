@@ -13,6 +13,7 @@ from mmaspec.fast.vector.steps import GROUP
 from mmaspec.fast.vector.tiles import DEEPEST, GAVE_UP, Tiles
 from mmaspec.values.arrays import pad_along
 from mmaspec.values.recode import Bits
+from mmaspec.values.selection import Columns
 
 _STREAMS = 32
 """With few rows, reading B is most of the work: so many of its rows are read side by side."""
@@ -28,17 +29,21 @@ class Attempt(NamedTuple):
     """The flat indices of the elements of D that may be wrong."""
 
 
-def attempt(plan: Plan, operands: Sequence[Bits], tolerance: float = 1) -> Attempt | None:
-    """Run a plan on operands as in `engine.multiply`.
+def attempt(
+    plan: Plan, operands: Sequence[Bits], tolerance: float = 1, selected: Columns | None = None
+) -> Attempt | None:
+    """Run a plan on operands as in `Paths.multiply`.
 
     It gives up, with None, where the share of the results that it doubts exceeds `tolerance`.
     """
     A, B, C, *scales = operands
     rows, columns = [A.mT, *(scale.mT for scale in scales[:1])], [B, *scales[1:]]
-    paired, axes = C.shape[1:] == (1, 1), (0, 1, 2)
+    sparse, axes = selected is not None, (0, 1, 2)
+    paired = C.shape[1:] == (1, 1) and not sparse
+    offsets = [] if selected is None else [np.multiply(selected, GROUP, dtype=np.int32, order="C")]
     if paired:  # dot products: the batch lies along the lanes
         rows, columns, axes = [x.T for x in rows], [x.T for x in columns], (2, 1, 0)
-    elif C.shape[2] < min(C.shape[1], GROUP):  # every plan is symmetric in a and b
+    elif C.shape[2] < min(C.shape[1], GROUP) and not sparse:  # every plan is symmetric in a and b
         rows, columns, axes, plan = columns, rows, (0, 2, 1), plan.transposed
     count, height, width = (C := C.transpose(axes)).shape
     start = np.ascontiguousarray(pad_along(C, 2, width + -width % GROUP))
@@ -49,8 +54,9 @@ def attempt(plan: Plan, operands: Sequence[Bits], tolerance: float = 1) -> Attem
     )
 
     streaming = height < GROUP and columns[0].strides[2] == columns[0].itemsize
-    depth = plan.step.length * max(1, (_STREAMS if streaming else DEEPEST) // plan.step.length)
-    kernel, panel_bytes = _kernel(plan, paired)
+    most = (_STREAMS if streaming else DEEPEST) >> sparse
+    depth = plan.step.length * max(1, most // plan.step.length)
+    kernel, panel_bytes = _kernel(plan, paired, sparse)
     lines = height + -height % GROUP
     sizes = (
         start.size // count * 8,
@@ -61,9 +67,9 @@ def attempt(plan: Plan, operands: Sequence[Bits], tolerance: float = 1) -> Attem
         start.shape[2],
     )
     limit = int(tolerance * start.size) if tolerance < 1 else 1 << 62
-    kernel(depth, limit, status, start, D, doubts, *map(_room, sizes), *rows, *columns)
+    kernel(depth, limit, status, start, D, doubts, *map(_room, sizes), *rows, *columns, *offsets)
 
-    D = D[:, :, :width].transpose(axes)
+    D = np.ascontiguousarray(D[:, :, :width].transpose(axes))
     if not status.item():
         return Attempt(D, _NO_DOUBTS)
     if status.item() == GAVE_UP:
@@ -78,6 +84,6 @@ def _room(size: int) -> NDArray[Any]:
 
 
 @cache
-def _kernel(plan: Plan, paired: bool) -> tuple[Callable[..., None], int]:
-    tiles = Tiles(plan, paired)
+def _kernel(plan: Plan, paired: bool, sparse: bool) -> tuple[Callable[..., None], int]:
+    tiles = Tiles(plan, paired, sparse)
     return compiled(tiles.kernel), tiles.panel_bytes

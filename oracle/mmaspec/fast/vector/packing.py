@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mmaspec.backends.lanes import FLOAT32, INT8, INT16, INT32, Element, Lanes
+from mmaspec.backends.lanes import FLOAT32, INT8, INT16, INT32, MASK, Element, Lanes
 from mmaspec.formats import BF16, F32, F64, TF32, Format, Specials
 
 _NATIVE = {F32: 32, F64: 64}
@@ -78,6 +78,10 @@ class Packing:
 
     def unpack(self, bits: Lanes, scale: Decoded | None = None) -> tuple[Lanes, Lanes, Lanes]:
         """The values, their exponents, and where those are doubtful."""
+        if self.format.integer:
+            sign = self.format.sign_bit
+            value = (bits.unsigned(INT32) ^ sign) - sign
+            return value.to(self.element), value.like(0), bits.code.constant(0, MASK, bits.width)
         if _NATIVE.get(self.format) == self.element.bits and not (self.exponents or self.flush):
             value = bits.view(self.element)
             return value, value.exponent, self._too_small(value) & (bits << 1).differs(0)

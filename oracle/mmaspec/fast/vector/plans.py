@@ -3,21 +3,27 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import gcd
+from math import gcd, prod
 from typing import Any
 
 from mmaspec import arithmetic
 from mmaspec.arithmetic import Arithmetic, Rounding
+from mmaspec.arithmetic.complement_sum import ComplementSum, is_flushed
+from mmaspec.arithmetic.integer_sum import SaturatingSum, WrappingSum
+from mmaspec.arithmetic.narrow_sum import NarrowSum, ScaledNarrowSum
 from mmaspec.arithmetic.parameters import Role, values_of
-from mmaspec.backends.lanes import FLOAT32, FLOAT64, Lanes
+from mmaspec.arithmetic.round_down_sum import RoundDownSum
+from mmaspec.backends.lanes import FLOAT32, FLOAT64, INT32, Lanes
+from mmaspec.fast.vector import rdna
 from mmaspec.fast.vector.alignment import Alignment
-from mmaspec.fast.vector.floored import LOW_BITS, FlooredStep
+from mmaspec.fast.vector.floored import LOW_BITS, FlooredStep, NarrowStep
 from mmaspec.fast.vector.ieee import CompensatedStep, ExactStep, FmaStep, PairwiseStep, ScalarStep
+from mmaspec.fast.vector.integers import IntegerStep
 from mmaspec.fast.vector.nvidia import AlignedStep, GroupedStep, WidenedStep
 from mmaspec.fast.vector.packing import BYTES, WORDS, Exponents, Packing, encode
 from mmaspec.fast.vector.rounding import Narrowing
 from mmaspec.fast.vector.steps import Step
-from mmaspec.formats import F16, F32, F64, UE8M0, Format
+from mmaspec.formats import BF16, F16, F32, F64, S32, UE8M0, Format
 
 _LONGEST = 64
 """The most products in a step, which is written out in full."""
@@ -34,8 +40,8 @@ class Plan:
     a: Packing
     b: Packing
     c: Packing
-    nan: int
-    """The bits of a NaN result."""
+    nan: int | None
+    """The bits of a NaN result. None where they depend on the operands: a NaN c is then a doubt."""
     ieee: bool = False
     """Whether the host's own infinities and NaNs are the rule's, and so are no doubts."""
 
@@ -56,10 +62,23 @@ class Plan:
         format, d = self.c.format, encode(total, self.c.format)
         magnitude = (d if self.ieee else c) & format.all_ones
         nan = magnitude > format.infinity
+        if self.nan is None:
+            doubt = marked | (total.exponent > format.max_exponent) | nan
+            return magnitude.equals(format.infinity).select(c, d), doubt
         if self.ieee:
             return nan.select(self.nan, d), marked
         d = nan.select(self.nan, magnitude.equals(format.infinity).select(c, d))
         return d, (marked | (total.exponent > format.max_exponent)) & ~nan
+
+
+class IntegerPlan(Plan):
+    """A plan whose total is D's own bits."""
+
+    def start(self, c: Lanes) -> Lanes:
+        return c
+
+    def finish(self, c: Lanes, total: Lanes, marked: Lanes) -> tuple[Lanes, Lanes]:
+        return total, marked
 
 
 def plans_for(rule: Arithmetic, k: int, *, host_flushes: bool) -> tuple[Plan, ...]:
@@ -72,6 +91,8 @@ def plans_for(rule: Arithmetic, k: int, *, host_flushes: bool) -> tuple[Plan, ..
         return ()
     if kind is arithmetic.FmaChain:
         return tuple(_fma_chain(rule, k, host_flushes))
+    if kind in (WrappingSum, SaturatingSum):
+        return tuple(_integer_sum(rule, k))
     operands = rule.a_format, rule.b_format
     exact_products = sum(format.fraction_bits + 1 for format in operands) <= _PRECISION
     if not exact_products or any(format.exponent_bits > F32.exponent_bits for format in operands):
@@ -83,6 +104,8 @@ def plans_for(rule: Arithmetic, k: int, *, host_flushes: bool) -> tuple[Plan, ..
         return tuple(_pairwise_sum(rule, k))
     if kind is arithmetic.ExactSum:
         return tuple(_exact_sum(rule))
+    if kind in (ComplementSum, RoundDownSum):
+        return tuple(_rdna_sum(rule))
     if kind not in _ALIGNING:
         return ()
     narrow = all(BYTES.least <= low and high <= BYTES.most for low, high in _exponent_ranges(rule))
@@ -151,6 +174,31 @@ def _pairwise_sum(rule: Arithmetic, k: int) -> Iterator[Plan]:
     short_products = a.fraction_bits + b.fraction_bits + 2 < _PRECISION
     if min(a.min_exponent, b.min_exponent) < lowest and short_products:
         yield _ieee_plan(rule, replace(step, underflows=True), packing)
+
+
+def _integer_sum(rule: Arithmetic, k: int) -> Iterator[Plan]:
+    saturates = isinstance(rule, SaturatingSum)
+    step = IntegerStep(length=rule.block_size if saturates else gcd(k, 32), saturates=saturates)
+    a, b, c = rule.a_format, rule.b_format, Packing(format=rule.c_format, element=INT32)
+    if c.format == S32 and step.length << a.width + b.width <= 1 << _PRECISION:
+        yield IntegerPlan(step, Packing(format=a), Packing(format=b), c, None)
+
+
+def _rdna_sum(rule: Any) -> Iterator[Plan]:
+    operands, d = (rule.a_format, rule.b_format), rule.d_format
+    usual = (rule.fraction_bits, rule.c_bits) == (rdna.PRODUCT_BITS, rdna.C_BITS)
+    # A subnormal that rule 9 flushes must be out of range, and so be a doubt.
+    doubted = all(x.min_exponent < BYTES.least for x in operands if is_flushed(x))
+    if usual and doubted and d in (F32, F16, BF16) and rule.block_size <= rdna.LONGEST_BLOCK:
+        shared = {"length": rule.block_size, "kept_bits": d.fraction_bits}
+        shared["narrowing"] = _narrowing(rule.rounded_format)
+        step = (
+            rdna.RoundDownStep(**shared, group_size=rule.group_size)
+            if isinstance(rule, RoundDownSum)
+            else rdna.ComplementStep(**shared)
+        )
+        a, b = (Packing(format=format, exponents=BYTES) for format in operands)
+        yield Plan(step, a, b, Packing(format=d, lowest=rdna.LOWEST_C), None)
 
 
 def _aligning_plan(
@@ -243,8 +291,12 @@ def _grouped_sum(rule: arithmetic.GroupedSum, exponents: Exponents) -> Plan | No
 
 def _floored_sum(rule: arithmetic.FlooredSum, exponents: Exponents) -> Plan | None:
     extra_bits = rule.sum_bits - rule.fraction_bits
+    # Each product is below 4 at its own exponent, and further below in a narrow format.
+    product = prod(2 - 2.0**-x.fraction_bits for x in (rule.a_format, rule.b_format))
+    narrow = isinstance(rule, NarrowSum)
+    most = rule.block_size * product + 4 if narrow else 4 << rule.block_size.bit_length()
     exact = (
-        rule.fraction_bits + 2 + rule.block_size.bit_length() <= 31
+        most <= 2.0 ** (31 - rule.fraction_bits)
         and 0 <= extra_bits <= _PRECISION - LOW_BITS
         and F32.fraction_bits <= rule.normalised_bits <= extra_bits + 31
     )
@@ -259,6 +311,10 @@ def _floored_sum(rule: arithmetic.FlooredSum, exponents: Exponents) -> Plan | No
         lanes=rule.lanes,
         c_reach=rule.c_reach,
     )
+    if isinstance(rule, NarrowSum):
+        if rule.group_bits > rule.fraction_bits:
+            return None
+        step = NarrowStep(**vars(step), group_size=rule.group_size, group_bits=rule.group_bits)
     return _aligning_plan(rule, step, alignment, F32.sign_bit | F32.quiet_nan)
 
 
@@ -268,4 +324,6 @@ _ALIGNING: dict[type[Arithmetic], Callable[[Any, Exponents], Plan | None]] = {
     arithmetic.GroupedSum: _grouped_sum,
     arithmetic.WidenedHalves: _widened_halves,
     arithmetic.FlooredSum: _floored_sum,
+    NarrowSum: _floored_sum,
+    ScaledNarrowSum: _floored_sum,
 }

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
-from mmaspec.backends.lanes import Element, Lanes
+from mmaspec.backends.lanes import INT8, INT64, Element, Lanes
 from mmaspec.fast.writing import Index, Kernel, Memory
 
 GROUP = 32
@@ -59,6 +59,13 @@ class Panel(NamedTuple):
         return Panel(self.values.at(offset), self.exponents.at(offset))
 
 
+class Selection(NamedTuple):
+    """For each row of a sparse A, where in B's panel the factor of each stored value lies."""
+
+    offsets: Memory
+    row_bytes: Lanes
+
+
 @dataclass(frozen=True)
 class Products:
     """The products of one step, by their positions in it, for a sweep's current vector."""
@@ -67,6 +74,7 @@ class Products:
     rows: Panel
     columns: Panel
     paired: bool
+    selection: Selection | None = None
 
     def factors(self, position: int) -> tuple[Lanes, Lanes]:
         """The two values."""
@@ -87,7 +95,11 @@ class Products:
         return a.call("sadd.sat", b)
 
     def _read(self, rows: Memory, columns: Memory, position: int) -> tuple[Lanes, Lanes]:
-        b = columns.at(self.sweep.lane).at(position * GROUP).load()
+        place: Index = position * GROUP
+        if self.selection:
+            offsets, row_bytes = self.selection
+            place = offsets.at(self.sweep.row * row_bytes, INT8).at(position).load().to(INT64)
+        b = columns.at(self.sweep.lane).at(place).load()
         if self.paired:
             return rows.at(self.sweep.lane).at(position * GROUP).load(), b
         copies = rows.at(self.sweep.row).at(position * GROUP).by(1).load()

@@ -11,7 +11,7 @@ from mmaspec.backends.lanes import INT8, INT32, INT64, Element, Lanes
 from mmaspec.fast.generated import storage
 from mmaspec.fast.vector.packing import Packing, decode
 from mmaspec.fast.vector.plans import Plan
-from mmaspec.fast.vector.steps import GROUP, Panel, Products, Sweep
+from mmaspec.fast.vector.steps import GROUP, Panel, Products, Selection, Sweep
 from mmaspec.fast.writing import Array, Kernel, Memory
 
 DEEPEST = 256
@@ -34,9 +34,12 @@ class Tiles:
     """Writes the kernel of a plan. Its arguments are those that `attempt` passes.
 
     `paired` is for dot products: M is 1, and each column of B has a row of A to itself.
+    With `sparse`, A has only its stored values, and B is packed whole for each row to select from.
     """
 
-    def __init__(self, plan: Plan, paired: bool) -> None:
+    def __init__(self, plan: Plan, paired: bool, sparse: bool) -> None:
+        if sparse:
+            plan = replace(plan, b=replace(plan.b, scale_block=2 * plan.b.scale_block))
         self.plan, self.paired, self.kernel = plan, paired, Kernel()
         kernel, width, codes = self.kernel, plan.step.width, storage(plan.c.format)
         self.depth, self.limit = kernel.number(), kernel.number()
@@ -50,6 +53,7 @@ class Tiles:
             _Operand(x, [kernel.array(storage(f)) for f in (x.format, x.scale_format) if f], memory)
             for x, memory in zip((plan.a, plan.b), [marks[paired], marks[1]], strict=True)
         )
+        self.selected = kernel.array(INT32) if sparse else None
         self.marked = kernel.scratch(1, INT64)
         self.marked.store(kernel.constant(0))
         with kernel.loop(self.C.shape[0]) as batch:
@@ -88,15 +92,19 @@ class Tiles:
             with kernel.loop(rows, GROUP) as top:
                 self._pack(self.a, (batch, first, top), depth, self.rows.at(top * depth), columns)
         with kernel.loop(columns, GROUP) as left:
-            b = self._new_panel(self.b, (batch, first, left), depth)
+            whole = 2 if self.selected else 1
+            b = self._new_panel(self.b, (batch, first * whole, left), depth * whole)
             own = self._new_panel(self.a, (batch, first, left), depth) if self.paired else None
             with kernel.loop(rows, GROUP) as top, kernel.loop(depth, step.length) as k:
                 a = own or self.rows.at(top * depth)
-                panels, totals = (a.at(k * GROUP), b.at(k * GROUP)), self._total(top, left)
+                a, totals = a.at(k * GROUP), self._total(top, left)
+                factors, selection = b.at(k * GROUP), None
+                if selected := self.selected:  # which counts from the start of K
+                    factors = b.at(first * (-2 * GROUP))
+                    selection = Selection(selected.at(batch, top, first + k), selected.strides[1])
                 with Sweep(kernel, (rows - top).minimum(GROUP), step.width) as sweep:
-                    total = step.add(
-                        Products(sweep, *panels, self.paired), sweep.within(totals).load()
-                    )
+                    products = Products(sweep, a, factors, self.paired, selection)
+                    total = step.add(products, sweep.within(totals).load())
                     sweep.within(totals).store(total)
 
     def _finish(self, batch: Lanes) -> None:
