@@ -1,14 +1,16 @@
 """Holding each compiled path to the oracle, on inputs that are shown to reach that path."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 import mmaspec
 from bit_rows import by_reference, mixed_sample
-from mmaspec.conformance.shipped import shipped_suite
+from mmaspec.conformance.shipped import distinct_instructions, shipped_suite
 from mmaspec.fast.paths import paths_of
 from mmaspec.fast.vector.kernel import attempt
+from mmaspec.formats import E4M3
 from mmaspec.values.recode import bits_dtype
 
 
@@ -23,6 +25,11 @@ def floored(fraction_bits, sum_bits, normalised_bits, **others):
     return unit("floored-sum", "f16", 6, **widths, normalised_bits=normalised_bits, **others)
 
 
+def narrow(a_format, block_size, group_size, group_bits):
+    widths = {"fraction_bits": 24, "sum_bits": 30, "normalised_bits": 29, "group_bits": group_bits}
+    return unit("narrow-sum", a_format, block_size, **widths, group_size=group_size)
+
+
 CUSTOM_VECTORISED = [
     unit("aligned-sum", "f16", 8, fraction_bits=26),
     unit("aligned-sum", "bf16", 32, fraction_bits=25, rounding="nearest-even"),
@@ -34,11 +41,34 @@ CUSTOM_VECTORISED = [
     unit("exact-sum", "e4m3", 7),
     unit("pairwise-sum", "e5m2", 8),
     floored(20, 26, 24, lanes=3, c_reach=22),
+    unit("complement-sum", "tf32", 8, b_format="e5m2fnuz"),
+    unit("round-down-sum", "e5m2", 6, group_size=3, b_format="bf16", d_format="f16"),
+    narrow("bf16", 30, 10, 20),
 ]
 
 
 def paths(op):
-    return paths_of(op.arithmetic, op.k)
+    return paths_of(op.arithmetic, op.dense.k)
+
+
+@cache
+def covering_instructions():
+    """Every built-in arithmetic at every k, but not every pair of narrow formats.
+
+    Some arithmetics differ only in that pair, and have the same vector steps. Of those it keeps
+    each format with itself, one mixed pair, and enough more to have each format on each side.
+    """
+    covered, kept = set(), set()
+    for op in sorted(distinct_instructions(), key=lambda op: op.a_format != op.b_format):
+        a, b, family = op.a_format, op.b_format, op.arithmetic
+        if max(a.width, b.width) <= 8:
+            family = replace(family, a_format=E4M3, b_format=E4M3)
+        steps = tuple(plan.step for plan in paths(op).plans)
+        traits = {(family, op.k, steps, x) for x in (("a", a), ("b", b), ("mixed", a != b))}
+        if traits - covered:
+            covered |= traits
+            kept.add(op)
+    return [op for op in distinct_instructions() if op in kept]
 
 
 def edge_rows(op, count, seed=0):
@@ -92,14 +122,14 @@ def assert_same_bits(got, expected):
     np.testing.assert_array_equal(got.view(expected.dtype), expected, strict=True)
 
 
-def check_plans(op, operands, expected):
+def check_plans(op, operands, expected, selected=None):
     """Each vector kernel is right where it is sure.
 
     Returns how many results each was sure of, and how many it doubted.
     """
     counts = []
     for plan in paths(op).plans:
-        D, places = attempt(plan, operands)
+        D, places = attempt(plan, operands, selected=selected)
         doubts = np.zeros(D.shape, bool)
         doubts.flat[places] = True
         assert_same_bits(D[~doubts], expected[~doubts])

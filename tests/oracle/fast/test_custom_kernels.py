@@ -18,6 +18,7 @@ from kernel_checks import (
     check_plans,
     edge_cases,
     floored,
+    narrow,
     paths,
     unit,
 )
@@ -34,6 +35,11 @@ GENERATED_ONLY = [
     unit("aligned-sum", "f16", 4, fraction_bits=100),
     unit("aligned-sum", "f64", 2, fraction_bits=54),
     floored(60, 70, 60),
+    unit("complement-sum", "f16", 2, fraction_bits=20),
+    unit("round-down-sum", "e4m3", 12),
+    narrow("e4m3", 4, 2, 25),
+    narrow("f16", 32, 8, 13),
+    unit("wrapping-sum", "s32", 2, b_format="u8"),
     unit("scaled-sum", "f64", 2, fraction_bits=200, scale_format="ue4m3", scale_block=3),
     unit(
         "grouped-sum",

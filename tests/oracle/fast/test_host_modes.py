@@ -17,12 +17,12 @@ from kernel_checks import (
     assert_same_bits,
     check_kernels,
     check_plans,
+    covering_instructions,
     edge_cases,
     edge_rows,
     paths,
     suite_cases,
 )
-from mmaspec.conformance.shipped import distinct_instructions
 from mmaspec.fast import host
 
 UNITS = [
@@ -54,7 +54,7 @@ def flushing():
         set_flushing(False)
 
 
-@pytest.mark.parametrize("op", distinct_instructions(), ids=lambda op: f"{op.arch} {op.name}")
+@pytest.mark.parametrize("op", covering_instructions(), ids=lambda op: f"{op.arch} {op.name}")
 def test_every_kernel_with_flush_to_zero(op):
     edges, suite = edge_cases(op), suite_cases(op)
     batch = as_batch(*edge_rows(op, 2048, seed=2))
@@ -62,7 +62,7 @@ def test_every_kernel_with_flush_to_zero(op):
     with flushing():
         check_kernels(op, *suite)
         counts = check_kernels(op, *edges) + check_plans(op, batch, more)
-    assert all(sure and doubted for sure, doubted in counts)
+    assert all(sure and (doubted or op.arithmetic.integer) for sure, doubted in counts)
 
 
 def product_with_subnormal_results(op):

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 from bit_rows import by_reference
-from kernel_checks import CUSTOM_VECTORISED, as_batch, check_plans, paths
+from kernel_checks import CUSTOM_VECTORISED, as_batch, check_plans, covering_instructions, paths
 from mmaspec.arithmetic.parameters import Role, values_of
-from mmaspec.conformance.shipped import distinct_instructions
 from mmaspec.values.arrays import to_values
 from mmaspec.values.recode import bits_dtype, nearest_codes
 
-BUILT_IN = {op.arithmetic: op for op in distinct_instructions()[::-1] if paths(op).plans}
+FLOATING = [op for op in covering_instructions() if not op.arithmetic.integer]
+BUILT_IN = {op.arithmetic: op for op in FLOATING[::-1] if paths(op).plans}
 UNITS = [*BUILT_IN.values(), *CUSTOM_VECTORISED]
 
 
