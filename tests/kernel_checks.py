@@ -43,6 +43,7 @@ CUSTOM_VECTORISED = [
     floored(20, 26, 24, lanes=3, c_reach=22),
     unit("complement-sum", "tf32", 8, b_format="e5m2fnuz"),
     unit("round-down-sum", "e5m2", 6, group_size=3, b_format="bf16", d_format="f16"),
+    unit("directed-fma-chain", "f32", 1, k=3, rounding="down"),
     narrow("bf16", 30, 10, 20),
 ]
 

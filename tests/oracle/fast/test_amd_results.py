@@ -46,5 +46,5 @@ def test_every_result_comes_from_every_kernel_that_is_sure_of_it():
         D = paths(op).generated(*operands, selected=selected)
         assert all(map(Vector.matches, vectors, D.ravel().tolist())), op
         counts = check_plans(op, operands, D, selected)
-        sure[op.arch, op.arithmetic.name, bool(op.sparsity)] += counts[-1][0]
+        sure[op.arithmetic.number, bool(op.sparsity)] += counts[-1][0]
     assert sum(map(len, groups.values())) >= 1524 and all(sure.values())

@@ -69,14 +69,23 @@ DAMAGE = {
 }
 
 
+VOLTA = "vector:Volta", "generated:Volta"
+
+
+@pytest.fixture(scope="module")
+def sound_cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sound")
+    assert new_process(*VOLTA, NUMBA_CACHE_DIR=folder) == 2
+    return folder
+
+
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_file_is_compiled_again_and_never_run(damage, tmp_path):
-    kernels = "vector:Volta", "generated:Volta"
-    assert new_process(*kernels, NUMBA_CACHE_DIR=tmp_path) == 2
+def test_a_damaged_file_is_compiled_again_and_never_run(damage, sound_cache, tmp_path):
+    shutil.copytree(sound_cache, tmp_path, dirs_exist_ok=True)
     contents = {path: path.read_bytes() for path in tmp_path.rglob("kernel_*")}
     for (path, own), other in zip(contents.items(), reversed(contents.values()), strict=True):
         path.write_bytes(DAMAGE[damage](own, other))
-    assert new_process(*kernels, NUMBA_CACHE_DIR=tmp_path) == 2
+    assert new_process(*VOLTA, NUMBA_CACHE_DIR=tmp_path) == 2
     assert {path: path.read_bytes() for path in contents} == contents
 
 

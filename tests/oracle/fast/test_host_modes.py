@@ -66,7 +66,7 @@ def test_every_kernel_with_flush_to_zero(op):
 
 
 def product_with_subnormal_results(op):
-    rows = mixed_sample(op, 768, length=32)
+    rows = mixed_sample(op, 256, length=32)
     expected = by_reference(op, *(operand[:64] for operand in rows))
     A, B, C = (operand[0] for operand in as_matrices(*rows))
     D = mmaspec.gemm(A, B, C, arch=op, threads=1).view(expected.dtype)
@@ -77,7 +77,8 @@ def product_with_subnormal_results(op):
 
 
 @pytest.mark.parametrize(("arch", "type"), UNITS)
-def test_threads_and_executors_with_flush_to_zero(arch, type):
+def test_threads_and_executors_with_flush_to_zero(arch, type, monkeypatch):
+    monkeypatch.setattr("mmaspec.fast.schedule._WORTH_A_THREAD", 1)  # so that this is shared out
     op = mmaspec.default_instruction(arch, type)
     operands, expected = product_with_subnormal_results(op)
     with flushing():

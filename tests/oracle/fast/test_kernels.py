@@ -20,7 +20,7 @@ from mmaspec.search.sampling import sample
 from mmaspec.values.recode import bits_dtype
 
 UNITS = covering_instructions()
-GENERATED_ONLY = {"converted-sum", "directed-fma-chain", "xor-count"}
+GENERATED_ONLY = {"xor-count"}
 
 
 def each(units):

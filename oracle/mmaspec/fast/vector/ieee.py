@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import ClassVar
 
+from mmaspec.arithmetic import Rounding
 from mmaspec.backends.lanes import FLOAT32, FLOAT64, INT32, Lanes
 from mmaspec.fast.vector.packing import BYTES
 from mmaspec.fast.vector.rounding import Narrowing
@@ -24,6 +25,38 @@ class FmaStep(Step):
             a, b = products.factors(k)
             c = a.call("fma", b, c)
         return c
+
+
+@dataclass(frozen=True, kw_only=True)
+class DirectedStep(Step):
+    """Rule 4, up, down or toward zero: the nearest float, or its neighbour on the exact sum's side.
+
+    That side is found by Boldo and Muller's ErrFma, which is exact where nothing underflows.
+    """
+
+    width: ClassVar[int] = 16
+
+    rounding: Rounding
+
+    def add(self, products: Products, c: Lanes) -> Lanes:
+        # Rounding down is rounding the opposite up, even in the sign of a zero.
+        sign = -1 if self.rounding is Rounding.DOWN else 1
+        c *= sign
+        for k in range(self.length):
+            a, b = products.factors(k)
+            c = self._fma(a * sign, b, c)
+        return c * sign
+
+    def _fma(self, a: Lanes, b: Lanes, c: Lanes) -> Lanes:
+        nearest, product = a.call("fma", b, c), a * b
+        low, first = _two_sum(c, a.call("fma", b, product * -1))
+        high, second = _two_sum(product, low)
+        rest = ((high - nearest) - second) - first
+        toward_rest = (rest.bits ^ nearest.bits) >> c.element.bits - 1 | 1
+        inward = rest.differs(0) & (toward_rest < 0)
+        moves = inward if self.rounding is Rounding.TOWARD_ZERO else rest > 0
+        rounded = moves.select(nearest.bits + toward_rest, nearest.bits).view(c.element)
+        return rounded.unless(rest.exponent > c.element.bias)
 
 
 @dataclass(frozen=True, kw_only=True)

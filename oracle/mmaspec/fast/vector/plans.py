@@ -9,6 +9,7 @@ from typing import Any
 from mmaspec import arithmetic
 from mmaspec.arithmetic import Arithmetic, Rounding
 from mmaspec.arithmetic.complement_sum import ComplementSum, is_flushed
+from mmaspec.arithmetic.fma_chain import DirectedFmaChain
 from mmaspec.arithmetic.integer_sum import SaturatingSum, WrappingSum
 from mmaspec.arithmetic.narrow_sum import NarrowSum, ScaledNarrowSum
 from mmaspec.arithmetic.parameters import Role, values_of
@@ -17,7 +18,14 @@ from mmaspec.backends.lanes import FLOAT32, FLOAT64, INT32, Lanes
 from mmaspec.fast.vector import rdna
 from mmaspec.fast.vector.alignment import Alignment
 from mmaspec.fast.vector.floored import LOW_BITS, FlooredStep, NarrowStep
-from mmaspec.fast.vector.ieee import CompensatedStep, ExactStep, FmaStep, PairwiseStep, ScalarStep
+from mmaspec.fast.vector.ieee import (
+    CompensatedStep,
+    DirectedStep,
+    ExactStep,
+    FmaStep,
+    PairwiseStep,
+    ScalarStep,
+)
 from mmaspec.fast.vector.integers import IntegerStep
 from mmaspec.fast.vector.nvidia import AlignedStep, GroupedStep, WidenedStep
 from mmaspec.fast.vector.packing import BYTES, WORDS, Exponents, Packing, encode
@@ -41,7 +49,7 @@ class Plan:
     b: Packing
     c: Packing
     nan: int | None
-    """The bits of a NaN result. None where they depend on the operands: a NaN c is then a doubt."""
+    """The bits of a NaN result. With None they depend on the operands, and a NaN c is a doubt."""
     ieee: bool = False
     """Whether the host's own infinities and NaNs are the rule's, and so are no doubts."""
 
@@ -89,7 +97,7 @@ def plans_for(rule: Arithmetic, k: int, *, host_flushes: bool) -> tuple[Plan, ..
     kind = type(rule)
     if rule.c_format != rule.d_format or rule.block_size > _LONGEST or any(rule.faults(k)):
         return ()
-    if kind is arithmetic.FmaChain:
+    if kind in (arithmetic.FmaChain, DirectedFmaChain):
         return tuple(_fma_chain(rule, k, host_flushes))
     if kind in (WrappingSum, SaturatingSum):
         return tuple(_integer_sum(rule, k))
@@ -147,10 +155,15 @@ def _fma_chain(rule: Arithmetic, k: int, host_flushes: bool) -> Iterator[Plan]:
     format = rule.d_format
     if format in (F32, F64) and rule.a_format == rule.b_format == format:
         a = c = Packing(format=format, element=FLOAT32 if format == F32 else FLOAT64, lowest=None)
-        if host_flushes:  # then every term must be a multiple of the smallest normal
+        if host_flushes or isinstance(rule, DirectedFmaChain):
+            # Then every term must be a multiple of the smallest normal.
             a = replace(a, lowest=format.min_exponent // 2 + format.fraction_bits)
             c = replace(c, lowest=format.min_exponent + format.fraction_bits)
-        yield Plan(FmaStep(length=gcd(k, 16)), a, a, c, format.quiet_nan, not host_flushes)
+        if not isinstance(rule, DirectedFmaChain):
+            yield Plan(FmaStep(length=gcd(k, 16)), a, a, c, format.quiet_nan, not host_flushes)
+        elif rule.rounding in (Rounding.UP, Rounding.DOWN, Rounding.TOWARD_ZERO):
+            step = DirectedStep(length=gcd(k, 2), rounding=rule.rounding)
+            yield Plan(step, a, a, c, format.quiet_nan)
 
 
 def _exact_sum(rule: Arithmetic) -> Iterator[Plan]:
