@@ -109,12 +109,13 @@ def _value(term: object, formats: Sequence[Format]) -> Value | None:
     return fixed_value(term) if isinstance(term, Fixed) else None
 
 
-_LISTENERS: dict[Callable[..., Any], tuple[Callable[..., None], bool]] = {}
+Listener = Callable[..., None]
+_LISTENERS: dict[Callable[..., Any], tuple[Listener, bool]] = {}
 
 
-def _hears(stage: Any, *, whole: bool = False) -> Callable[[Callable[..., None]], object]:
+def _hears(stage: Any, *, whole: bool = False) -> Callable[[Listener], Listener]:
     """Decorates what is told of each call of a stage, result first. `whole` hides inner stages."""
-    return lambda listener: _LISTENERS.setdefault(stage.__wrapped__, (listener, whole))
+    return lambda listener: _LISTENERS.setdefault(stage.__wrapped__, (listener, whole))[0]
 
 
 class _Recorder:
@@ -173,7 +174,7 @@ class _Recorder:
             self.note(name, self.changed(terms[0], before, after), title=title)
 
     def changed(self, subject: object, before: Value, after: Value) -> Term:
-        """The term that a change makes. A factor that has not yet been multiplied is its product."""
+        """The term of a change. For a factor that is not yet multiplied, that is its product."""
         if not (isinstance(subject, _Pattern) and (pair := self.factors.get(subject.origin))):
             return self.term(subject, before, after)
         factors = tuple(pair)
