@@ -44,7 +44,7 @@ def stored_places(A: Bits, format: Format, sparsity: Sparsity, selected: Any, na
 def columns_at(places: NDArray[Any], sparsity: Sparsity) -> Columns:
     """The same columns, counted from the start of the row."""
     starts = np.arange(0, 2 * places.shape[-1], sparsity.group).repeat(sparsity.group // 2)
-    return np.add(places, starts, dtype=np.int32, casting="unsafe")
+    return np.asarray(np.add(places, starts, dtype=np.int32, casting="unsafe"))
 
 
 def _mask(choice: tuple[int, ...]) -> int:

@@ -92,7 +92,7 @@ def test_the_largest_sums_at_one_exponent(op):
 def test_the_largest_integer_sums(op):
     """Every product of a result has one sign, so it is clamped just as its whole sum would be."""
     a, b = (np.array([-x.sign_bit, x.largest] * 20) for x in (op.a_format, op.b_format))
-    length, ends = 1024 + op.k, np.array([-(1 << 31), (1 << 31) - 1])
+    length, ends = 1024, np.array([-(1 << 31), (1 << 31) - 1])
     sums = np.outer(a, b) * length
     C = (ends[1 * (sums > 0)] - sums + np.arange(-20, 20) // 2).clip(*ends)
     D = mmaspec.gemm(a[:, None].repeat(length, 1), b[None].repeat(length, 0), C, arch=op)

@@ -64,6 +64,10 @@ def test_every_pair_of_exponents_beside_a_c_at_any_distance(op):
     C = np.choose(random.integers(3, size=near.shape), [near, anywhere, 0 * near])
     operands = [x[None] for x in (A, B.T, C, *([scale_a, scale_b.T] if op.scale_format else []))]
     assert all(sure for sure, _ in check_plans(op, operands, paths(op).generated(*operands)))
+    if op.k > 1:  # Where two products cancel, the result shows what became of the smallest c.
+        A[:, 1:], B[:, 1] = 0, B[:, 0]
+        A[:, 1] = np.where(A[:, 0], A[:, 0] ^ op.a_format.sign_bit, 0)
+        assert all(sure for sure, _ in check_plans(op, operands, paths(op).generated(*operands)))
 
 
 @cache

@@ -79,8 +79,7 @@ class Packing:
     def unpack(self, bits: Lanes, scale: Decoded | None = None) -> tuple[Lanes, Lanes, Lanes]:
         """The values, their exponents, and where those are doubtful."""
         if self.format.integer:
-            sign = self.format.sign_bit
-            value = (bits.unsigned(INT32) ^ sign) - sign
+            value = (bits.unsigned(INT32) ^ self.format.sign_bit) - self.format.sign_bit
             return value.to(self.element), value.like(0), bits.code.constant(0, MASK, bits.width)
         if _NATIVE.get(self.format) == self.element.bits and not (self.exponents or self.flush):
             value = bits.view(self.element)

@@ -156,5 +156,5 @@ def ends_are_right(rule: Arithmetic, *unknowns: int) -> Implication:
 
 def of_ends(plan: Plan, rule: Arithmetic) -> tuple[Packing, int, int]:
     """All of a plan that its ends depend on."""
-    assert not plan.ieee
+    assert not plan.ieee and plan.nan is not None
     return plan.c, plan.nan, least_of(plan, rule)
