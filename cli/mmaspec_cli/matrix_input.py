@@ -52,6 +52,10 @@ SelectedFile = Annotated[
         "--selected", metavar="FILE", help="The columns of a sparse A's stored values: (m, k/2)."
     ),
 ]
+BiasFile = Annotated[
+    str | None,
+    typer.Option("--bias", metavar="FILE", help="Added in the epilogue: (1, n) or (m, 1)."),
+]
 Output = Annotated[
     Path | None,
     typer.Option(

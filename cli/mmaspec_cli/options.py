@@ -35,6 +35,16 @@ Sparse = Annotated[
     bool,
     typer.Option("--sparse", help="Use a sparse instruction. A is given whole, with its zeros."),
 ]
+OrderText = Annotated[
+    str | None,
+    typer.Option(
+        "--order",
+        metavar="ORDER",
+        help="How the kernel sums along K: slices=2,merge=serial, or a name such as cutlass2.",
+    ),
+]
+Alpha = Annotated[float, typer.Option("--alpha", metavar="X", help="Multiplies A·B.")]
+Beta = Annotated[float, typer.Option("--beta", metavar="X", help="Multiplies C.")]
 Round = Annotated[
     bool, typer.Option("--round", help="Round values that their format can't hold to nearest even.")
 ]

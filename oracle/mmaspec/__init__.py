@@ -26,11 +26,12 @@ _LAZY = {
     "files.units": ["save_unit"],
     "files.vectors": ["Vector", "read_vectors", "write_vectors"],
     "matmul": ["gemm"],
+    "matmul.order": ["Order"],
     "matmul.quantisation": ["dequantise", "nvfp4_tensor_scale", "quantise"],
 }
 __all__ += ["Vector", "accuracy", "advise", "characterise", "conformance_suite", "dequantise"]
 __all__ += ["explain", "gemm", "identify", "nvfp4_tensor_scale", "quantise", "read_vectors"]
-__all__ += ["round_to", "save_unit", "write_vectors"]
+__all__ += ["Order", "round_to", "save_unit", "write_vectors"]
 
 if TYPE_CHECKING:
     from mmaspec.conformance import conformance_suite
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from mmaspec.identifying.characterisation import characterise
     from mmaspec.identifying.identification import identify
     from mmaspec.matmul import gemm
+    from mmaspec.matmul.order import Order
     from mmaspec.matmul.quantisation import dequantise, nvfp4_tensor_scale, quantise
     from mmaspec.values.arrays import round_to
     from mmaspec.workloads.advice import advise

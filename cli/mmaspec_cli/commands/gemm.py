@@ -5,10 +5,12 @@ from typing import Annotated, Any
 import typer
 
 from mmaspec.errors import InputError
+from mmaspec.files.matrices import Matrix
 from mmaspec.formats import F32
 from mmaspec.matmul import gemm
-from mmaspec.matmul.product import result_format
-from mmaspec.values.arrays import to_bits
+from mmaspec.matmul.product import one_order, result_format, with_epilogue
+from mmaspec.matmul.route import c_format_of, order_of_options, scalar_format
+from mmaspec.values.arrays import from_bits, to_bits
 from mmaspec_cli import matrix_input, options
 from mmaspec_cli.output import progress
 
@@ -61,6 +63,10 @@ def command(
     scale_b: matrix_input.ScaleBFile = None,
     sparse: options.Sparse = False,
     selected: matrix_input.SelectedFile = None,
+    order: options.OrderText = None,
+    alpha: options.Alpha = 1.0,
+    beta: options.Beta = 1.0,
+    bias: matrix_input.BiasFile = None,
     split_k: SplitK = "1",
     partial_type: PartialType = None,
     partial_order: PartialOrder = "ascending",
@@ -84,35 +90,49 @@ def command(
     \b
     mmaspec gemm A.npy B.npy --arch H100 -o D.npy
     mmaspec gemm A.npy B.npy C.npy --arch A100 --split-k 4 --output-type f16 -o D.npy
+    mmaspec gemm A.npy B.npy --arch V100 --order slices=2,merge=serial --output-type f16
     mmaspec gemm layer.safetensors --arch H100 --promote-every 128 -o D.safetensors
     mmaspec gemm weights.csv x.csv --arch A100 --type int8 --sparse
     """
+    slices, numbered = _integers("--split-k", split_k), partial_order[:1].isdigit()
+    shorthand = order_of_options(
+        split_k=slices if len(slices) > 1 else slices[0],
+        partial_type=partial_type,
+        partial_order=_integers("--partial-order", partial_order) if numbered else partial_order,
+        promote_every=promote_every,
+        promote_with=promote_with,
+        add_c=add_c,
+    )
+    scaled = alpha != 1 or beta != 1 or bias is not None
+    whole = with_epilogue(one_order(order, shorthand), scaled=scaled)
+    if whole.operands and not (type or instruction):
+        type = whole.operands[:4]
     operands = matrix_input.read_operands(files, scale_a, scale_b, selected, may_be_empty=True)
     op = matrix_input.choose(arch, instruction, type, accumulator, operands, sparse=sparse)
-    format = result_format(op, promote_every, output_type)
+    format = result_format(op, whole.promote_every, output_type)
     matrix_input.check_result_size(operands, format)
-    in_f32 = {"C": operands.pop("C")} if promote_every and "C" in operands else {}
-    for name, file in ("promote_scale_a", promote_scale_a), ("promote_scale_b", promote_scale_b):
+    formats = {"promote_scale_a": F32, "promote_scale_b": F32, "bias": scalar_format(op.d_format)}
+    others: dict[str, Matrix] = {}
+    for name, file in zip(formats, (promote_scale_a, promote_scale_b, bias), strict=True):
         if file is not None:
-            in_f32 |= matrix_input.read_operands(
+            others |= matrix_input.read_operands(
                 [file], names=[name], required=1, may_be_empty=True
             )
+    formats |= {"A": F32, "B": F32} if whole.operands else {}
+    formats |= {"C": c_format_of(op, whole)}
+    others |= {name: operands.pop(name) for name in "ABC" if name in formats and name in operands}
     arguments: dict[str, Any] = matrix_input.operand_arrays(op, operands, round=round)
-    arguments |= {name: matrix.bits(F32, round=round) for name, matrix in in_f32.items()}
-    slices = _integers("--split-k", split_k)
-    numbered = partial_order[:1].isdigit()
-    order = _integers("--partial-order", partial_order) if numbered else partial_order
+    for name, matrix in others.items():
+        bits = matrix.bits(formats[name], round=round)
+        arguments[name] = from_bits(bits, formats[name]) if formats[name].integer else bits
     with progress("gemm") as report:
         D = gemm(
             **arguments,
             arch=op,
             output_type=format,
-            split_k=slices if len(slices) > 1 else slices[0],
-            partial_type=partial_type,
-            partial_order=order,
-            promote_every=promote_every,
-            promote_with=promote_with,
-            add_c=add_c,
+            order=whole,
+            alpha=alpha,
+            beta=beta,
             threads=threads,
             progress=report,
         )

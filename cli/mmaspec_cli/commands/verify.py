@@ -108,7 +108,9 @@ def _moved(
         chosen = choose_instruction(unit, instruction, type, accumulator=accumulator, sparse=sparse)
         if not (instruction or as_unit(unit)):
             matrix_input.announce_default(chosen)
-    counterpart = cache(lambda op: _counterpart(unit, op, accumulator, sparse))  # It announces once.
+    counterpart = cache(
+        lambda op: _counterpart(unit, op, accumulator, sparse)
+    )  # It announces once.
     moved = {}
     for line, vector in vectors.items():
         with located(f"{file}: line {line}"):
@@ -116,7 +118,9 @@ def _moved(
     return moved
 
 
-def _counterpart(unit: ArchLike, op: Instruction, accumulator: str | None, sparse: bool) -> Instruction:
+def _counterpart(
+    unit: ArchLike, op: Instruction, accumulator: str | None, sparse: bool
+) -> Instruction:
     """The unit's instruction of the same name; failing that, its default one for the same types."""
     with suppress(InputError):
         return choose_instruction(unit, op.name, None, accumulator=accumulator, sparse=sparse)

@@ -59,7 +59,8 @@ class Batch:
 
     shape: tuple[int, ...]
     operands: Sequence[Bits]
-    """A, B and C, with all of C's rows and columns; then pairs of scales, for rows and columns."""
+    """A, B and C, with all of C's rows and columns; then pairs of scales, for rows and columns.
+    One more may follow, which is shaped like C."""
 
     @property
     def results(self) -> tuple[int, int, int]:
@@ -68,11 +69,17 @@ class Batch:
 
     def part(self, piece: Piece) -> list[Bits]:
         """What a piece needs of each operand, with one batch dimension."""
-        A, B, C, *scales = self.operands
-        parts = [A[..., piece.rows, :], B[..., piece.columns], C[..., piece.rows, piece.columns]]
-        for rows, columns in zip(scales[::2], scales[1::2], strict=True):
-            parts += [rows[..., piece.rows, :], columns[..., piece.columns]]
-        return [self._select(part, piece.batch) for part in parts]
+        return [
+            self._select(x, piece.batch) for x in self.within(piece.rows, piece.columns).operands
+        ]
+
+    def within(self, rows: slice, columns: slice) -> "Batch":
+        """The products of only some rows and columns."""
+        A, B, C, *others = self.operands
+        parts = [A[..., rows, :], B[..., columns], C[..., rows, columns]]
+        for first, second in zip(others[::2], others[1::2], strict=False):
+            parts += [first[..., rows, :], second[..., columns]]
+        return Batch(self.shape, parts + [x[..., rows, columns] for x in others[len(parts) - 3 :]])
 
     def _select(self, operand: Bits, batch: slice) -> Bits:
         shape = self.shape or (1,)

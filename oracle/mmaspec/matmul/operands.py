@@ -32,7 +32,7 @@ _SCALE_FORMATS = {UE8M0: UE8M0, E4M3: UE4M3}
 def check_matrices(arrays: Arrays, sparse: bool) -> None:
     """A and B must be matrices that can be multiplied, and scales must come in pairs."""
     for name, array in arrays.items():
-        if name != "C" and array.ndim < 2:
+        if name not in ("C", "bias") and array.ndim < 2:
             raise InputError(
                 f"{name} must be a matrix or a batch of matrices, not of shape {array.shape}"
             )
@@ -124,7 +124,7 @@ def batch_of(op: Instruction, bits: Mapping[str, Bits], promote_every: int | Non
     """Check the shapes of C and of any scales. The result's operands are in `Summation`'s order."""
     A, B, C = bits["A"], bits["B"], bits["C"]
     rows, length, columns = A.shape[-2], *B.shape[-2:]
-    matrices = {"A": A, "B": B, "C": _stretched(C, rows, columns)}
+    matrices = {"A": A, "B": B, "C": _stretched("C", C, rows, columns)}
     if block := op.scale_block:
         count = -(-length // block)
         for name, shape in {"scale_a": (rows, count), "scale_b": (count, columns)}.items():
@@ -139,16 +139,18 @@ def batch_of(op: Instruction, bits: Mapping[str, Bits], promote_every: int | Non
             raise InputError("promote_scale_a and promote_scale_b need promote_every")
         for name, axis, size in ("promote_scale_a", -2, rows), ("promote_scale_b", -1, columns):
             matrices[name] = _spread(bits[name], name, axis, size, length, promote_every)
+    if "bias" in bits:
+        matrices["bias"] = _stretched("bias", bits["bias"], rows, columns)
     batches = {name: matrix.shape[:-2] for name, matrix in matrices.items()}
     return Batch(common_batch(batches), list(matrices.values()))
 
 
-def _stretched(C: Bits, rows: int, columns: int) -> Bits:
+def _stretched(name: str, C: Bits, rows: int, columns: int) -> Bits:
     try:
         return np.broadcast_to(C, (*C.shape[:-2], rows, columns))
     except ValueError:
         raise InputError(
-            f"C must have shape (..., {rows}, {columns}), or broadcast to it, not {C.shape}"
+            f"{name} must have shape (..., {rows}, {columns}), or broadcast to it, not {C.shape}"
         ) from None
 
 

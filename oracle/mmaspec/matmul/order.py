@@ -1,138 +1,197 @@
-"""The order in which a kernel goes along K."""
+"""`Order`: how a kernel sums along K."""
 
-import operator
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
-from typing import Any
+import re
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
-from mmaspec.errors import InputError, InputTypeError
-from mmaspec.formats import F32, F64, Format, Specials, format_named
-from mmaspec.units.instruction import Instruction
+from mmaspec.errors import InputError, InputTypeError, suggest
+from mmaspec.formats import Specials, format_named
+from mmaspec.matmul.known_orders import KNOWN_ORDERS
+from mmaspec.matmul.options import choice, counts, integer, is_list, positive_integer
+
+_SEQUENCES = "ascending", "descending", "pairwise", "halving"
+_CHOICES = {
+    "share": ("ceil", "floor", "deal"),
+    "residue_zeros": ("after", "before"),
+    "stripe_sequence": _SEQUENCES,
+    "promote_with": ("fma", "multiply-add", "each-fma", "each-multiply-add"),
+    "operands": ("tf32-away", "tf32-even", "tf32x3", "bf16x3", "bf16x6", "bf16x9"),
+    "epilogue": ("first", "add", "fma-alpha", "fma-beta"),
+}
+_SIZES = {"stripes": 2, "reads": 3, "stagger": 2, "tile": 2}
+_NEEDS = {
+    "residue_zeros": "residue",
+    "stripe_sequence": "stripes",
+    "stagger": "tile",
+    "stream": "tile",
+    "promote_first": "promote_every",
+}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Order:
-    """Where K is cut, and how the parts meet again."""
+    """How a kernel sums along K: its chains of instructions, how they merge, and its epilogue.
 
-    slices: tuple[tuple[range, ...], ...]
-    """Split-K's slices, each cut into its chains of instructions. Only K = 0 has none."""
-    promoted: bool
-    """Whether each chain starts from +0, and is added to its slice's f32 total."""
-    fused: bool
-    """Whether a scaled promotion is one fused multiply-add."""
-    c_format: Format
-    total_format: Format
-    """The format of a slice's result."""
-    partial_format: Format
-    sequence: tuple[int, ...] | None
-    """The order in which the slices' results are added. None is pairwise."""
-    c_first: bool
+    `Order()` is one ascending chain that starts from C. Printing an order gives the text that
+    `Order.parse` and the option `--order` take. Sizes count elements of K.
+    """
+
+    slices: int | tuple[int, ...] = 1
+    """Split-K: how many slices there are, or the length of each."""
+    grain: int | tuple[int, ...] | None = None
+    """A slice is a multiple of this: by default of k, or of `promote_every`. Of several, the first
+    that divides K counts, or else the last."""
+    share: str = "ceil"
+    """Slices have their share of the grains rounded up ("ceil"); or rounded down, and the last one
+    the rest ("floor"); or they take the grains in turn ("deal")."""
+    merge: str | None = None
+    """How the slices' results meet. A format: each is rounded to it, and they are added in it (by
+    default, the accumulator's). "parts": each is rounded to the output type, and they are added in
+    f32. "serial": each is added to the output so far, which is rounded every time."""
+    sequence: str | tuple[int, ...] = "ascending"
+    """In which order they meet: "ascending", "descending", their numbers in order, "pairwise"
+    (neighbours first) or "halving" (the second half is added to the first)."""
+    stream: int | None = None
+    """Stream-K, in place of `slices`: so many workers share the grains of all output tiles."""
+    residue: int | None = None
+    """A slice goes by tiles of this length, and the one that is not full comes first."""
+    residue_zeros: str = "after"
+    """Whether that tile's zeros come "after" its elements, or "before"."""
+    stagger: tuple[int, int] | None = None
+    """(step, count): output tile t starts (t mod count) steps into a slice, and wraps round."""
+    tile: tuple[int, int] | None = None
+    """The rows and columns of an output tile, with 0 for all. They are numbered row by row."""
+    stripes: tuple[int, int] | None = None
+    """(count, width): so many chains take a slice's stripes in turn, and are added in f32."""
+    stripe_sequence: str = "ascending"
+    """As `sequence`, for those chains."""
+    reads: tuple[int, int, int] | None = None
+    """(lanes, width, run): each lane reads `width` consecutive elements, and the lanes hand them
+    to the instruction in turn, `run` at a time."""
+    promote_every: int | None = None
+    """After so many elements the accumulator is added to an f32 total, and starts again from +0."""
+    promote_first: int | None = None
+    """The first promotion comes after so many instead."""
+    promote_with: str = "fma"
+    """With promotion scales, "fma" or "multiply-add" adds (scale_a·scale_b)·accumulator, and
+    "each-fma" or "each-multiply-add" adds (accumulator·scale_a)·scale_b."""
+    operands: str | None = None
+    """How f32 operands reach the unit: rounded ("tf32-away", "tf32-even"), or split into pieces
+    ("tf32x3", "bf16x3", "bf16x6", "bf16x9")."""
+    epilogue: str | None = None
+    """"first": the sum starts from C. "add": alpha·sum + beta·C + bias, each step rounded.
+    "fma-alpha": fma(alpha, sum, beta·C) + bias. "fma-beta": fma(beta, C, fma(alpha, sum, bias)).
+    By default it is "first", or "fma-alpha" where there is an alpha, a beta or a bias."""
+
+    def __post_init__(self) -> None:
+        for name, value in self._given().items():
+            object.__setattr__(self, name, _checked(name, value))
+        for name, needed in _NEEDS.items():
+            if name in self._given() and getattr(self, needed) is None:
+                raise InputError(f"an order with {name} needs {needed}")
+        if self.operands and "x" in self.operands and not self.promote_every:
+            raise InputError(f"{self.operands} needs promote_every: the K of one split product")
+        if self.stream and self.slices != 1:
+            raise InputError("an order has slices or stream, not both")
+        if self.merge == "serial" and self.sequence in ("pairwise", "halving"):
+            raise InputError(f"a serial merge takes one slice at a time, and not {self.sequence}")
+        if self.reads and self.reads[1] % self.reads[2]:
+            raise InputError(f"in reads, the run must divide the width, not {self.reads}")
+
+    @classmethod
+    def split(cls, slices: int | tuple[int, ...], **others: Any) -> Self:
+        """Split-K into so many slices, or into slices of these lengths."""
+        return cls(slices=slices, **others)
+
+    @classmethod
+    def parse(cls, text: str, **changes: Any) -> Self:
+        """The order of a text such as "slices=2,merge=serial", which may start with a known name.
+
+        `Order.parse("cutlass2", slices=4)` is `Order.parse("cutlass2,slices=4")`.
+        """
+        if not isinstance(text, str):
+            raise InputTypeError(f"an order is an Order or its text, not {text!r}")
+        words = re.sub(r" ?= ?", "=", " ".join(text.lower().split())).replace(",", " ").split()
+        if words and "=" not in words[0]:
+            if words[0] not in KNOWN_ORDERS:
+                raise InputError(
+                    f"no order is named {words[0]!r}. {suggest(words[0], KNOWN_ORDERS)}"
+                )
+            base, words = cls.parse(KNOWN_ORDERS[words[0]].order), words[1:]
+        else:
+            base = cls()
+        given: dict[str, Any] = {}
+        for word in words:
+            name, equals, value = word.partition("=")
+            name = "slices" if name == "split" else name.replace("-", "_")
+            if not equals:
+                raise InputError(f"{word!r} is not key=value. In an order, lists go as in 512:488")
+            if name in given:
+                raise InputError(f"the order gives {name} twice")
+            given[name] = _read(value)
+        known = [field.name for field in fields(cls)]
+        if unknown := [name for name in given | changes if name not in known]:
+            raise InputError(f"an order has no {unknown[0]!r}. {suggest(unknown[0], known)}")
+        return replace(base, **given | changes)
+
+    def _given(self) -> dict[str, Any]:
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {
+            field.name: value
+            for field, value in values
+            if type(value) is not type(field.default) or value != field.default
+        }
+
+    def __str__(self) -> str:
+        def text(name: str, value: Any) -> str:
+            if not isinstance(value, tuple):
+                return str(value)
+            return ("x" if name in _SIZES else ":").join(map(str, value)) + ":" * (len(value) < 2)
+
+        return ",".join(f"{key}={text(key, x)}" for key, x in self._given().items()) or "chain"
+
+    def __repr__(self) -> str:
+        return f"Order({', '.join(f'{key}={x!r}' for key, x in self._given().items())})"
 
 
-def read_order(
-    op: Instruction,
-    length: int,
-    *,
-    split_k: int | Iterable[int] = 1,
-    partial_type: str | Format | None = None,
-    partial_order: str | Iterable[int] = "ascending",
-    promote_every: int | None = None,
-    promote_with: str = "fma",
-    add_c: str = "first",
-) -> Order:
-    """Check `gemm`'s order options, for a K of `length`."""
-    grain = op.k if promote_every is None else _promotion_interval(op, promote_every)
-    chains = max(length, 1) if promote_every is None else grain
-    slices = tuple(
-        tuple(range(start, min(start + chains, stop)) for start in range(first, stop, chains))
-        for first, stop in pairwise(_boundaries(split_k, length, grain))
-    )
-    if op.c_format != op.d_format and (length > op.k or promote_every):
-        raise InputError(
-            f"{op.name} can't be chained or promoted along K = {length}, "
-            f"because its C is {op.c_format} and its D is {op.d_format}"
-        )
-    total = op.d_format if promote_every is None else F32
-    partial = total if partial_type is None else format_named(partial_type)
-    if total.integer:
-        if partial != total:
-            raise InputError(f"{op.name} keeps its partial sums in {total}, not in {partial}")
-    elif partial.specials is not Specials.IEEE or partial.padding_bits:
-        raise InputError(f"partial_type must be laid out as in IEEE 754, like f16, not {partial}")
-    return Order(
-        slices=slices,
-        promoted=promote_every is not None,
-        fused=_choice("promote_with", promote_with, "fma", "multiply-add") == "fma",
-        c_format=op.c_format if promote_every is None else F32,
-        total_format=total,
-        partial_format=partial,
-        sequence=_sequence(partial_order, len(slices)),
-        c_first=_choice("add_c", add_c, "first", "last") == "first",
-    )
+def as_order(order: Order | str) -> Order:
+    """An order, or the one that a text describes."""
+    return order if isinstance(order, Order) else Order.parse(order)
 
 
-def positive_integer(name: str, value: Any) -> int:
-    """An option that counts something."""
-    number = _integer(name, value)
-    if number < 1:
-        raise InputError(f"{name} must be at least 1, not {number}")
-    return number
+def _read(text: str) -> Any:
+    if text == "none":
+        return None
+    if not re.fullmatch(r"[0-9]{1,18}([:x×][0-9]{1,18})*:?|:", text):
+        return text
+    return int(text) if text.isdigit() else tuple(map(int, re.findall("[0-9]+", text)))
 
 
-def _integer(name: str, value: Any) -> int:
+def _checked(name: str, value: Any) -> Any:
+    if name in _CHOICES:
+        return choice(name, value, *_CHOICES[name])
+    if name in _SIZES:
+        sizes = tuple(integer(name, size) for size in value) if is_list(value) else ()
+        if len(sizes) != _SIZES[name] or min(sizes) < (name != "tile"):
+            raise InputError(f"{name} is {_SIZES[name]} positive integers, not {value!r}")
+        return sizes
+    if name == "sequence":
+        numbered = is_list(value) and tuple(integer("a slice's number", x) for x in value)
+        return choice(name, value, *_SEQUENCES) if numbered is False else numbered
+    if name == "merge":
+        return value if value in ("parts", "serial") else merge_format(name, value)
+    if name == "grain" and is_list(value) and not (value := tuple(value)):
+        raise InputError("grain needs at least one number")
+    return counts(name, value) if name in ("slices", "grain") else positive_integer(name, value)
+
+
+def merge_format(name: str, value: Any) -> str:
+    """The name of a format in which partial sums can be kept and added."""
     try:
-        if not isinstance(value, bool):
-            return operator.index(value)
-    except TypeError:
-        pass
-    raise InputTypeError(f"{name} must be an integer, not {value!r}")
-
-
-def _is_list(value: object) -> bool:
-    scalar = isinstance(value, str | bytes) or getattr(value, "ndim", 1) == 0
-    return isinstance(value, Iterable) and not scalar
-
-
-def _choice(name: str, value: Any, *choices: str) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} is {' or '.join(map(repr, choices))}, not {value!r}")
-    return value
-
-
-def _promotion_interval(op: Instruction, promote_every: int) -> int:
-    interval = positive_integer("promote_every", promote_every)
-    if interval % op.k:
-        raise InputError(
-            f"promote_every must be a multiple of k = {op.k} for {op.name}, not {interval}"
-        )
-    if op.d_format == F64 or op.d_format.integer:
-        raise InputError(f"promotion is into f32, and {op.name} accumulates in {op.d_format}")
-    return interval
-
-
-def _boundaries(split_k: Any, length: int, grain: int) -> list[int]:
-    """0, and the end of each slice. Every slice but the last is a whole number of grains."""
-    if not _is_list(split_k):
-        size = grain * max(1, -(-length // (grain * positive_integer("split_k", split_k))))
-        return [*range(0, length, size), length]
-    sizes = [positive_integer("a slice of split_k", size) for size in split_k]
-    if sum(sizes) != length or any(size % grain for size in sizes[:-1]):
-        raise InputError(
-            f"split_k's slices must add up to K = {length}, and all but the last be multiples "
-            f"of {grain}, not {sizes}"
-        )
-    return [0, *accumulate(sizes)]
-
-
-def _sequence(order: Any, count: int) -> tuple[int, ...] | None:
-    if not _is_list(order):
-        name = _choice("partial_order", order, "ascending", "descending", "pairwise")
-        step = 1 if name == "ascending" else -1
-        return None if name == "pairwise" else tuple(range(count)[::step])
-    sequence = tuple(_integer("a slice in partial_order", index) for index in order)
-    if sorted(sequence) != list(range(count)):
-        raise InputError(
-            f"partial_order must name each of the {count} slices once, from 0, not {list(sequence)}"
-        )
-    return sequence
+        format = format_named(value)
+    except InputError:
+        words = "'parts', 'serial' or " * (name == "merge")
+        raise InputError(f"{name} is {words}a format such as 'f32', not {value!r}") from None
+    if not format.integer and (format.specials is not Specials.IEEE or format.padding_bits):
+        raise InputError(f"{name} must be laid out as in IEEE 754, like f16, not {format}")
+    return format.name

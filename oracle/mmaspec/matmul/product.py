@@ -2,22 +2,30 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from mmaspec.errors import InputError, InputTypeError
 from mmaspec.fast.paths import paths_of
-from mmaspec.fast.schedule import run_pieces
+from mmaspec.fast.pieces import Batch
+from mmaspec.fast.schedule import Progress, run_pieces
 from mmaspec.formats import F32, Format, Specials, format_named
+from mmaspec.matmul.epilogue import Numbers
 from mmaspec.matmul.operands import Arrays, batch_of, check_matrices, instruction_for
-from mmaspec.matmul.order import positive_integer, read_order
+from mmaspec.matmul.options import positive_integer
+from mmaspec.matmul.order import Order, as_order
+from mmaspec.matmul.route import Route, order_of_options, route_of, scalar_format
 from mmaspec.matmul.summation import Summation
 from mmaspec.units.calls import scale_bits, with_places
 from mmaspec.units.catalog import ArchLike
 from mmaspec.units.defaults import OperandTypes
 from mmaspec.units.instruction import Instruction
-from mmaspec.values.arrays import as_array, from_bits, to_bits
+from mmaspec.values.arrays import as_array, from_bits, round_to, to_bits
 from mmaspec.values.recode import Bits, bits_dtype
 from mmaspec.values.tensors import like_inputs
 
@@ -36,6 +44,10 @@ def gemm(
     scale_b: Any = None,
     sparse: bool = False,
     selected: Any = None,
+    order: Order | str | None = None,
+    alpha: float = 1,
+    beta: float = 1,
+    bias: Any = None,
     split_k: int | Sequence[int] = 1,
     partial_type: str | Format | None = None,
     partial_order: str | Sequence[int] = "ascending",
@@ -48,7 +60,7 @@ def gemm(
     executor: Executor | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Any:
-    """D = A·B + C, with the bits of a kernel that goes along K in the stated order.
+    """D = alpha·A·B + beta·C + bias, with the bits of a kernel that sums in the stated order.
 
     By default that is one ascending chain of instructions, which starts from C. A closed library
     may choose another order, and then gets other bits.
@@ -66,6 +78,11 @@ def gemm(
     :param sparse: Use a sparse instruction. A is given whole, with its zeros.
     :param selected: The columns of A's stored values, (..., M, K/2), where zeros leave them open.
         It implies `sparse`.
+    :param order: An `Order`, or its text or name. The options from `split_k` to `add_c`, but for
+        the scales, are shorthand for one.
+    :param alpha: Multiplies the sum in the epilogue. It is rounded to f32, or for f64 to f64.
+    :param beta: The same for C. With 0, C is not read.
+    :param bias: Anything that broadcasts to (..., M, N), which the epilogue adds.
     :param split_k: How many slices K is cut into, or the length of each.
     :param partial_type: The type in which the slices' results are kept and added.
     :param partial_order: "ascending", "descending", "pairwise", or the slices' numbers in order.
@@ -80,17 +97,14 @@ def gemm(
     :param executor: Any `concurrent.futures.Executor`, to run the pieces in place of threads.
     :param progress: Called now and then with the multiply-adds done and their total.
     """
-    optional = {"C": C, "scale_a": scale_a, "scale_b": scale_b}
+    optional = {"C": C, "bias": bias, "scale_a": scale_a, "scale_b": scale_b}
     optional |= {"promote_scale_a": promote_scale_a, "promote_scale_b": promote_scale_b}
     given = {"A": A, "B": B} | {key: value for key, value in optional.items() if value is not None}
     arrays = {key: as_array(value, key, -2 if key == "B" else -1) for key, value in given.items()}
     sparse = bool(sparse) or selected is not None
     check_matrices(arrays, sparse)
     _check_scheduling(threads, executor, progress)
-    op = instruction_for(arrays, arch, instruction, type, accumulator, sparse)
-    order = read_order(
-        op,
-        arrays["A"].shape[-1],
+    shorthand = order_of_options(
         split_k=split_k,
         partial_type=partial_type,
         partial_order=partial_order,
@@ -98,22 +112,73 @@ def gemm(
         promote_with=promote_with,
         add_c=add_c,
     )
-    output = result_format(op, promote_every, output_type)
-    bits = _bits(op, arrays, order.c_format)
+    order = one_order(order, shorthand)
+    if order.operands and type is None and instruction is None:
+        type = order.operands[:4]
+    op = instruction_for(arrays, arch, instruction, type, accumulator, sparse)
+    scalars = _scalar("alpha", alpha, op), _scalar("beta", beta, op)
+    order = with_epilogue(order, scaled=any(scalars) or bias is not None)
+    route = route_of(order, op, arrays["A"].shape[-1])
+    output = result_format(op, order.promote_every, output_type)
+    bits = _bits(op, arrays, route)
     if op.sparsity:
         bits["A"] = with_places(op, bits["A"], selected, "A")
-    batch = batch_of(op, bits, promote_every)
-    task = Summation(op, order, output)
-    D = run_pieces(
-        task,
-        paths_of(op.arithmetic, op.dense.k),
-        batch,
-        output,
-        threads=threads,
-        executor=executor,
-        progress=progress,
-    )
+    batch = batch_of(op, bits, order.promote_every)
+    reads_c = beta != 0 and (C is not None or order.epilogue == "add")
+    run = partial(run_pieces, format=output, threads=threads, executor=executor)
+    D = _by_tiles(Summation(op, route, output, *scalars, reads_c), batch, run, progress)
     return like_inputs(from_bits(D, output), *given.values())
+
+
+def one_order(order: Order | str | None, shorthand: Order) -> Order:
+    """The order that is given whole, or else the one that the shorthand options stand for."""
+    if order is not None and shorthand != Order():
+        raise InputError(f"give order or its shorthand options, not both: those say {shorthand}")
+    return shorthand if order is None else as_order(order)
+
+
+def with_epilogue(order: Order, *, scaled: bool) -> Order:
+    """The order, with an epilogue that can apply an alpha, a beta or a bias if there is one."""
+    if scaled and order.epilogue == "first":
+        raise InputError("epilogue=first starts the sum from C, and has no alpha, beta or bias")
+    return replace(order, epilogue=order.epilogue or "fma-alpha") if scaled else order
+
+
+def _scalar(name: str, value: Any, op: Instruction) -> Numbers | None:
+    """alpha or beta, unless it is 1."""
+    array = as_array(value, name)
+    if (
+        array.ndim
+        or isinstance(value, str)
+        or not (isinstance(value, Real) or array.dtype != object)
+    ):
+        raise InputTypeError(f"{name} must be one number, not {value!r}")
+    if array == 1:
+        return None
+    if (format := scalar_format(op.d_format)).integer:
+        raise InputError(f"{op.name} gives integers, and takes no {name}")
+    return Numbers(to_bits(round_to(array, format), format, name), format)
+
+
+def _by_tiles(
+    task: Summation, batch: Batch, run: Callable[..., Bits], progress: Progress | None
+) -> Bits:
+    """D, a tile at a time where the route depends on the output's tile."""
+    op, order, (count, rows, columns) = task.op, task.route.order, batch.results
+    paths, length = paths_of(op.arithmetic, op.dense.k), batch.operands[1].shape[-2]
+    if not (order.tile and (order.stagger or order.stream) and count * rows * columns):
+        return run(task, paths, batch, progress=progress)
+    height, width = order.tile[0] or rows, order.tile[1] or columns
+    corners = list(product(range(0, rows, height), range(0, columns, width)))
+    D, done = np.empty((*batch.shape, rows, columns), bits_dtype(task.output_format)), 0
+    for number, (row, column) in enumerate(corners):
+        tile = np.s_[row : row + height, column : column + width]
+        route = route_of(order, op, length, number, len(corners))
+        D[..., *tile] = part = run(replace(task, route=route), paths, batch.within(*tile))
+        done += part.size * length
+        if progress:
+            progress(done, D.size * length)
+    return D
 
 
 def _check_scheduling(threads: object, executor: object, progress: object) -> None:
@@ -145,9 +210,16 @@ def result_format(
     return format
 
 
-def _bits(op: Instruction, arrays: Arrays, c_format: Format) -> dict[str, Bits]:
-    formats = {"A": op.a_format, "B": op.b_format, "C": c_format}
+def _bits(op: Instruction, arrays: Arrays, route: Route) -> dict[str, Bits]:
+    c_format, order = route.c_format, route.order
+    operands = (F32, F32) if order.operands else (op.a_format, op.b_format)
+    formats = {"A": operands[0], "B": operands[1], "C": c_format, "bias": route.scalar_format}
     formats |= {"promote_scale_a": F32, "promote_scale_b": F32}
+    if "promote_scale_a" in arrays and order.promote_every:
+        every = order.promote_every
+        chains = (x for chains in route.slices for x in chains)
+        if not all(isinstance(x, range) and x[0] // every == x[-1] // every for x in chains):
+            raise InputError(f"the order {order} has chains that no one promotion scale covers")
     bits = {key: to_bits(arrays[key], formats[key], key) for key in formats if key in arrays}
     bits.setdefault("C", np.zeros((), bits_dtype(c_format)))
     scales = scale_bits(op, arrays.get("scale_a"), arrays.get("scale_b"))

@@ -1,7 +1,9 @@
 """One piece of a product, summed in the stated order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,81 +11,110 @@ from mmaspec.fast.chain import chain
 from mmaspec.fast.paths import Tick
 from mmaspec.formats import F32, Format
 from mmaspec.matmul.epilogue import Numbers, add, convert, multiply, multiply_add
-from mmaspec.matmul.order import Order
+from mmaspec.matmul.merging import Addends, epilogue, merged
+from mmaspec.matmul.operand_pieces import SCHEMES
+from mmaspec.matmul.route import Columns, Route
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.recode import Bits, bits_dtype
 
 
 @dataclass(frozen=True)
 class Summation:
-    """The task that computes a piece from A, B, C, any block scales and any promotion scales."""
+    """The task that computes a piece: from A, B, C, then any block scales, any promotion scales
+    and any bias."""
 
     op: Instruction
-    order: Order
+    route: Route
     output_format: Format
+    alpha: Numbers | None = None
+    beta: Numbers | None = None
+    reads_c: bool = True
+    """Whether there is a C, and an epilogue adds it."""
 
     def __call__(self, operands: Sequence[Bits], tick: Tick) -> Bits:
-        order, c = self.order, Numbers(operands[2], self.order.c_format)
-        if not order.slices:
-            return convert(c, self.output_format).bits
-        if len(order.slices) == 1:
-            total = self._slice(0, operands, tick)
-        else:
-            total = self._reduce(operands, tick)
-        if not order.c_first:
-            total = add(total, c, order.total_format)
-        return convert(total, self.output_format).bits
+        route, c = self.route, Numbers(operands[2], self.route.c_format)
+        bias = None if len(operands) % 2 else Numbers(operands[-1], route.scalar_format)
+        late = self.reads_c and route.order.epilogue not in (None, "first")
+        addends = Addends(c if late else None, self.alpha, self.beta, bias)
+        if route.slices:
+            return merged(
+                route, partial(self._stripe, operands, tick), addends, self.output_format
+            ).bits
+        if self.alpha or self.beta or bias:
+            c = epilogue(route, Numbers(np.zeros_like(c.bits), c.format), addends)
+        return convert(c, self.output_format).bits
 
-    def _reduce(self, operands: Sequence[Bits], tick: Tick) -> Numbers:
-        """The sum of split-K's partial sums. Each is computed only when its turn comes."""
-        format, sequence = self.order.partial_format, self.order.sequence
-
-        def pairwise(first: int, stop: int) -> Numbers:
-            if stop - first == 1:
-                return convert(self._slice(first, operands, tick), format)
-            middle = first + (1 << (stop - first - 1).bit_length() - 1)
-            return add(pairwise(first, middle), pairwise(middle, stop), format)
-
-        if sequence is None:
-            return pairwise(0, len(self.order.slices))
-        partials: Iterator[Numbers] = (pairwise(index, index + 1) for index in sequence)
-        total = next(partials)
-        for partial in partials:
-            total = add(total, partial, format)
-        return total
-
-    def _slice(self, index: int, operands: Sequence[Bits], tick: Tick) -> Numbers:
-        """One slice of K. The first starts from C, unless C comes last."""
-        C, chains = operands[2], self.order.slices[index]
-        from_c = index == 0 and self.order.c_first
+    def _stripe(self, operands: Sequence[Bits], tick: Tick, index: int) -> Numbers:
+        """One stripe of one slice. The first starts from C, unless the epilogue adds that."""
+        C, chains = operands[2], self.route.slices[index]
+        from_c = index == 0 and self.route.order.epilogue in (None, "first")
         zero = np.broadcast_to(np.zeros((), bits_dtype(self.op.c_format)), C.shape)
-        if not self.order.promoted:
+        if not chains:
+            return Numbers(zero, self.op.c_format)
+        if not self.route.promoted:
             return self._chain(chains[0], C if from_c else zero, operands, tick)
         total = Numbers(C if from_c else np.zeros_like(C), F32)
-        for span in chains:
-            total = self._promote(total, self._chain(span, zero, operands, tick), span, operands)
+        for columns in chains:
+            part = self._chain(columns, zero, operands, tick)
+            total = self._promote(total, part, columns, operands)
         return total
 
-    def _chain(self, span: range, C: Bits, operands: Sequence[Bits], tick: Tick) -> Numbers:
-        along = slice(span.start, span.stop)
-        sparsity = self.op.sparsity  # A sparse A has whole groups, even past the end of B.
-        stop = span.stop + -span.stop % (sparsity.group if sparsity else 1)
-        parts = [operands[0][:, :, span.start : stop], operands[1][:, along], C]
-        if block := self.op.scale_block:
-            along = slice(span.start // block, -(-span.stop // block))
-            parts += [operands[3][:, :, along], operands[4][:, along]]
-        D = chain(self.op.arithmetic, self.op.k, parts, tick, sparsity)
-        return Numbers(D, self.op.d_format)
+    def _chain(self, columns: Columns, C: Bits, operands: Sequence[Bits], tick: Tick) -> Numbers:
+        op, scheme = self.op, SCHEMES[self.route.order.operands]
+        A, B = _along(operands[0], 2, columns), _along(operands[1], 1, columns)
+        if op.sparsity:  # Its A has whole groups, even past the end of B.
+            A = _along(operands[0], 2, _whole_groups(columns, op.sparsity.group))
+        scales = []
+        if (format := op.scale_format) and (block := op.scale_block):
+            blocks = _blocks(columns, block)
+            scales = [_along(operands[3 + i], 2 - i, blocks, format.one) for i in range(2)]
+
+        def one(a: Bits, b: Bits, c: Bits) -> Bits:
+            operands, share = [a, b, c, *scales], scheme.products
+            return chain(
+                op.arithmetic, op.k, operands, lambda work: tick(work // share), op.sparsity
+            )
+
+        return Numbers(scheme.chain(one, A, B, C), op.d_format)
 
     def _promote(
-        self, total: Numbers, partial: Numbers, span: range, operands: Sequence[Bits]
+        self, total: Numbers, part: Numbers, columns: Columns, operands: Sequence[Bits]
     ) -> Numbers:
-        scales = operands[5 if self.op.scale_block else 3 :]
-        if not scales:
-            return add(partial, total, F32)
-        step = span.start // len(self.order.slices[0][0])
-        rows, columns = scales[0][:, :, step, None], scales[1][:, None, step]
-        scale = multiply(Numbers(rows, F32), Numbers(columns, F32), F32)
-        if self.order.fused:
-            return multiply_add(partial, scale, total, F32)
-        return add(multiply(partial, scale, F32), total, F32)
+        scales, order = operands[5 if self.op.scale_block else 3 :], self.route.order
+        if len(scales) < 2:
+            return add(part, total, F32)
+        step = int(columns[0]) // (order.promote_every or 1)
+        rows, scale = (
+            Numbers(scales[0][:, :, step, None], F32),
+            Numbers(scales[1][:, None, step], F32),
+        )
+        if order.promote_with.startswith("each"):
+            part = multiply(part, rows, F32)
+        else:
+            scale = multiply(rows, scale, F32)
+        if order.promote_with.endswith("fma"):
+            return multiply_add(part, scale, total, F32)
+        return add(multiply(part, scale, F32), total, F32)
+
+
+def _along(array: Bits, axis: int, columns: Columns, fill: int = 0) -> Bits:
+    """Those places of an array along K."""
+    before: Any = (slice(None),) * axis
+    if isinstance(columns, range):
+        return array[*before, columns.start : columns.stop]
+    taken = array.take(columns, axis)
+    taken[*before, columns < 0] = fill
+    return taken
+
+
+def _whole_groups(columns: Columns, size: int) -> Columns:
+    if isinstance(columns, range):
+        return range(columns.start, columns.stop + -columns.stop % size)
+    firsts = columns[::size, None]
+    return np.where(firsts < 0, -1, firsts + np.arange(size)).ravel()
+
+
+def _blocks(columns: Columns, size: int) -> Columns:
+    if isinstance(columns, range):
+        return range(columns.start // size, -(-columns.stop // size))
+    return columns[::size] // size

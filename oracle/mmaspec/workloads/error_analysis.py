@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from mmaspec.arithmetic.sparsity import Sparsity
 from mmaspec.errors import InputError
 from mmaspec.formats import F16, format_named
-from mmaspec.matmul.order import positive_integer
+from mmaspec.matmul.options import positive_integer
 from mmaspec.matmul.quantisation import Values, real_values
 from mmaspec.units.catalog import ArchLike, architecture, as_unit, established_names, several
 from mmaspec.units.defaults import OperandTypes, choose_instruction, operand_types, types_of

@@ -11,8 +11,8 @@ import numpy as np
 from mmaspec.arithmetic.integer_sum import SaturatingSum
 from mmaspec.formats import F16, Format
 from mmaspec.matmul import gemm
-from mmaspec.matmul.order import Order, read_order
 from mmaspec.matmul.quantisation import Values, largest_value, real_values, type_name
+from mmaspec.matmul.route import Route, read_order
 from mmaspec.units.defaults import types_of
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.arrays import round_to
@@ -139,7 +139,7 @@ def _rounded_c(c: Values, format: Format) -> tuple[Any, bool]:
     return C, not (np.abs(C - c) <= 0.5 if format.integer else np.isfinite(C)).all()
 
 
-def _integer_warning(op: Instruction, order: Order, errors: ExactMatrix) -> str:
+def _integer_warning(op: Instruction, order: Route, errors: ExactMatrix) -> str:
     fate = "wrapped"
     if isinstance(op.arithmetic, SaturatingSum):  # Split-K's own additions still wrap.
         fate = "saturated" if len(order.slices) == 1 else "saturated or wrapped"
@@ -156,7 +156,7 @@ def _overflow_warnings(op: Instruction, result: Values) -> Iterator[str]:
         yield f"{count} of {result.size} results exceed 65504, and would overflow if stored as f16"
 
 
-def _promotion_warnings(op: Instruction, order: Order) -> Iterator[str]:
+def _promotion_warnings(op: Instruction, order: Route) -> Iterator[str]:
     rule, chain = op.arithmetic, len(order.slices[0][0])
     short = rule.precision < op.d_format.fraction_bits
     if chain > _USUAL_PROMOTION and (short or op.d_format.width <= F16.width):

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from mmaspec.arithmetic import GroupedSum, PairwiseSum, WidenedHalves
 from mmaspec.arithmetic.chaining import padded_length
 from mmaspec.formats import F64, Format
-from mmaspec.matmul.order import Order
 from mmaspec.matmul.quantisation import Values
+from mmaspec.matmul.route import Route
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.arrays import pad_along
 from mmaspec.workloads.operand_rounding import Operand
@@ -64,7 +64,7 @@ class _Terms:
         return self[first], self[~first]
 
 
-def product_bound(op: Instruction, a: Operand, b: Operand, c: Values, order: Order) -> Values:
+def product_bound(op: Instruction, a: Operand, b: Operand, c: Values, order: Route) -> Values:
     """For each element of a·bᵀ + c, a bound on `gemm`'s error. It is infinite where there is none.
 
     The order must start from c, and add its slices in ascending order, in the type of their totals.
@@ -130,7 +130,7 @@ class _Bounder(Recurrence):
     def padded(self, bound: Values) -> Values:
         return bound * _SAFETY + _TINY
 
-    def product(self, op: Instruction, order: Order) -> Sum:
+    def product(self, op: Instruction, order: Route) -> Sum:
         add, zero = partial(self.add, format=order.total_format), self.start(self.zero)
         totals = []
         for index, spans in enumerate(order.slices):

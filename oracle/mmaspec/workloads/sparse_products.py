@@ -7,8 +7,8 @@ import numpy as np
 from mmaspec.arithmetic.chaining import padded_length
 from mmaspec.arithmetic.sparsity import Sparsity
 from mmaspec.formats import F64
-from mmaspec.matmul.order import Order
 from mmaspec.matmul.quantisation import Values
+from mmaspec.matmul.route import Route
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.arrays import pad_along
 from mmaspec.values.recode import Bits
@@ -31,7 +31,7 @@ def check_pattern(A: Values, sparsity: Sparsity) -> None:
     stored_places(_whole_groups(A.view(np.uint64), sparsity), F64, sparsity, None, "A")
 
 
-def sparse_bound(op: Instruction, a: Operand, b: Operand, c: Values, order: Order) -> Values:
+def sparse_bound(op: Instruction, a: Operand, b: Operand, c: Values, order: Route) -> Values:
     """`product_bound` for each row's stored values, and the elements of B that they select."""
     sparsity = op.sparsity
     assert sparsity

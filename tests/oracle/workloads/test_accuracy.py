@@ -140,7 +140,9 @@ def test_integers_are_exact_unless_a_sum_leaves_s32(name, fate, lost):
 
 def test_the_command_reads_integer_files_and_says_that_sums_are_exact(tmp_path):
     np.savez(tmp_path / "both.npz", a=np.int8([[3, 0, 0, -7]]), b=np.int8([[1], [2], [3], [4]]))
-    outcome = mmaspec_command("accuracy", tmp_path / "both.npz", "--arch", "A100", "--sparse")
+    outcome = mmaspec_command(
+        "accuracy", tmp_path / "both.npz", "--arch", "A100", "--sparse", "--type", "s8"
+    )
     assert "mma.sp" in outcome.out and " s8 " in outcome.out
     assert "integer sums are exact" in outcome.err
     with pytest.raises(mmaspec.InputTypeError, match="bit patterns"):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mmaspec
-from mmaspec.matmul.order import read_order
+from mmaspec.matmul.route import read_order
 from mmaspec.search.sampling import sample
 from mmaspec.units.catalog import representatives
 from mmaspec.values.arrays import to_values
