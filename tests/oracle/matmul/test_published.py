@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mmaspec
+from shared_data import SHARED, needs_shared
 
 
 def fttn_shortfall(arch, side=1):
@@ -41,3 +42,13 @@ def test_a_sum_of_exactly_two_to_the_31_units_keeps_its_sign():
     A = np.full((64, 16), 1.984375, np.float16)
     assert (mmaspec.gemm(A, A.T, 0.99609375, arch="H100") == 64).all()
     assert (mmaspec.gemm(-A, A.T, -0.99609375, arch="H100") == -64).all()
+
+
+@needs_shared
+def test_two_slices_with_a_serial_merge_give_a_v100s_torch_matmul():
+    """The 36 values of github.com/triton-lang/triton/issues/3805."""
+    with np.load(SHARED / "cases" / "v100_cublas_f16.npz") as case:
+        A, B, D = case["A"], case["B"], case["D"]
+    order = mmaspec.Order.split(2, merge="serial")
+    assert (mmaspec.gemm(A, B, arch="V100", order=order, output_type="f16") == D).sum() == 36
+    assert (mmaspec.gemm(A, B, arch="V100", split_k=2, output_type="f16") != D).any()

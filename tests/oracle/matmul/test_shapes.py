@@ -174,9 +174,9 @@ def test_tensors_in_give_a_tensor_out():
 def test_one_special_value_sends_only_its_own_results_down_the_slow_path(special, monkeypatch):
     arrays, redone, integers = operands(H100, 256, 256, 1024), [], Generated.redo
 
-    def counted(kernel, D, places, A, *operands):
+    def counted(kernel, D, places, A, *operands, **options):
         redone.append(A.shape[2] * places.size)
-        return integers(kernel, D, places, A, *operands)
+        return integers(kernel, D, places, A, *operands, **options)
 
     monkeypatch.setattr(Generated, "redo", counted)
     arrays["A"][0, 5] = special
