@@ -46,8 +46,10 @@ def primitive(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def recorded(*arguments: Any) -> Any:
-        blank = next((x for x in arguments if isinstance(x, Blank)), None)
-        return function(*arguments) if blank is None else blank.formula.note(function, arguments)
+        for x in arguments:
+            if type(x) is Blank:
+                return x.formula.note(function, arguments)
+        return function(*arguments)
 
     return recorded
 
@@ -85,62 +87,65 @@ class Formula:
     """What a statement says of its arguments, with a blank in place of each symbol among them."""
 
     def __init__(self, statement: Callable[..., Implication], arguments: Any) -> None:
-        symbols = symbols_in(arguments)
-        self._steps: list[tuple[Callable[..., Any], Sequence[Any]]] = []
-        self._noted: dict[tuple[Any, ...], Blank] = {}
-        self._count = len(symbols)
+        self._count = len(symbols_in(arguments))
+        self._steps: dict[tuple[Any, ...], int] = {}
+        """For each function and the places of its arguments, the place of its result."""
+        self._constants: dict[tuple[type, Any], int] = {}
+        """Their places are counted from the end."""
         blanks = [Blank(self, place) for place in range(self._count)]
         with intercept(None):
             said = statement(*with_symbols(arguments, blanks))
-        self._said = self._checked((said.given, said.then))
-        self._noted.clear()
+        self._said = self._place(said.given), self._place(said.then)
 
     def note(self, function: Callable[..., Any], arguments: Sequence[Any]) -> Blank:
         """Record one operation."""
-        key = function, *(x.key if type(x) is Blank else x for x in self._checked(arguments))
-        if key not in self._noted:
-            self._noted[key] = Blank(self, self._count + len(self._steps))
-            self._steps.append((function, arguments))
-        return self._noted[key]
+        step = function, tuple(map(self._place, arguments))
+        return Blank(self, self._steps.setdefault(step, self._count + len(self._steps)))
 
-    def _checked(self, values: Sequence[Any]) -> Sequence[Any]:
-        for x in values:
-            if not (x.formula is self if type(x) is Blank else isinstance(x, int | str)):
-                raise TypeError(f"a statement may only speak of its own arguments, not of {x!r}")
-        return values
+    def _place(self, x: Any) -> int:
+        if type(x) is Blank and x.formula is self:
+            return x.key[0]
+        if not isinstance(x, (int, str)):
+            raise TypeError(f"a statement may only speak of its own arguments, not of {x!r}")
+        return self._constants.setdefault((type(x), x), ~len(self._constants))
 
     def __call__(self, symbols: Sequence[Any]) -> Implication:
         """The statement, about these symbols or ints."""
-        values = list(symbols)
-        if len(values) != self._count:
-            raise TypeError(f"the formula has {self._count} blanks, not {len(values)}")
-        for function, arguments in self._steps:
-            values.append(
-                function(*[values[x.key[0]] if type(x) is Blank else x for x in arguments])
-            )
-        return Implication(*(values[x.key[0]] if type(x) is Blank else x for x in self._said))
+        if len(symbols) != self._count:
+            raise TypeError(f"the formula has {self._count} blanks, not {len(symbols)}")
+        values = [*symbols, *[None] * len(self._steps), *(x for _, x in reversed(self._constants))]
+        value = values.__getitem__
+        for (function, places), place in self._steps.items():
+            values[place] = function(*map(value, places))
+        return Implication(*map(value, self._said))
 
 
 def map_symbols(change: Callable[[Any, str], Any], value: Any, name: str = "") -> Any:
     """Rebuild nested tuples, lists and slotted records, changing each symbol in a named field."""
-    if isinstance(value, Symbol | Blank):
+    if isinstance(value, (Symbol, Blank)):
         return change(value, name)
-    if isinstance(value, list | tuple):
-        return tuple(map_symbols(change, item, name) for item in value)
-    if hasattr(value, "__dataclass_fields__") and hasattr(value, "__slots__") and value.__slots__:
-        items = (map_symbols(change, getattr(value, key), key) for key in value.__slots__)
+    if isinstance(value, (list, tuple)):
+        return tuple([map_symbols(change, item, name) for item in value])
+    if hasattr(value, "__dataclass_fields__") and getattr(value, "__slots__", ()):
+        items = [map_symbols(change, getattr(value, key), key) for key in value.__slots__]
         return type(value)(*items)
     return value
 
 
+def taken_apart(value: Any, stand_in: Callable[[int], Any]) -> tuple[Any, list[tuple[Symbol, str]]]:
+    """A structure with a stand-in for its nth distinct symbol; and `symbols_in` it."""
+    found: dict[tuple[int], tuple[int, Symbol, str]] = {}
+    shape = map_symbols(
+        lambda x, name: stand_in(found.setdefault(x.key, (len(found), x, name))[0]), value
+    )
+    return shape, [(x, name) for _, x, name in found.values()]
+
+
 def symbols_in(value: Any) -> list[tuple[Symbol, str]]:
     """The distinct symbols of a structure, in order, each with the field where it first is."""
-    found: dict[tuple[int], tuple[Symbol, str]] = {}
-    map_symbols(lambda x, name: found.setdefault(x.key, (x, name)), value)
-    return list(found.values())
+    return taken_apart(value, int)[1]
 
 
 def with_symbols(value: Any, others: Sequence[Any]) -> Any:
     """The same structure, with these in place of its distinct symbols."""
-    places = {x.key: other for (x, _), other in zip(symbols_in(value), others, strict=True)}
-    return map_symbols(lambda x, _: places[x.key], value)
+    return taken_apart(value, others.__getitem__)[0]

@@ -23,7 +23,14 @@ from typing import Any, Self
 from mmaspec.arithmetic.integers import not_
 from mmaspec.backends.smtlib import Query, Theory
 from mmaspec.backends.symbolic import Symbol, variable
-from mmaspec_proofs.formulas import Formula, Implication, map_symbols, symbols_in, with_symbols
+from mmaspec_proofs.formulas import (
+    Formula,
+    Implication,
+    map_symbols,
+    symbols_in,
+    taken_apart,
+    with_symbols,
+)
 from mmaspec_proofs.solver import DEFAULT_TIMEOUT, Status, ask
 
 __all__ = ["Implication", "Lemma", "Proof", "Prover", "Unproved", "map_symbols"]
@@ -123,10 +130,9 @@ class Prover:
 
     def prove_generally(self, lemma: Lemma, arguments: tuple[Any, ...]) -> Implication:
         """Prove a lemma with a variable in place of each symbol. Returns what it says of those."""
-        found = symbols_in(arguments)
-        shape = lemma, with_symbols(arguments, list(map(_Place, range(len(found)))))
-        if (formula := self._formulas.get(shape)) is None:
-            formula = self._formulas[shape] = Formula(lemma.statement, arguments)
+        shape, found = taken_apart(arguments, _Place)
+        if (formula := self._formulas.get((lemma, shape))) is None:
+            formula = self._formulas[lemma, shape] = Formula(lemma.statement, arguments)
         ranges = tuple(_around(x, name) if lemma.widened else (x.low, x.high) for x, name in found)
         if (formula, ranges) not in self._proved:
             hits = self.cache_hits

@@ -11,12 +11,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import count
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import ref
 
 from mmaspec.arithmetic import Arithmetic, Operands
 from mmaspec.formats import Format
 
-_nodes: WeakValueDictionary[tuple[Any, ...], Symbol] = WeakValueDictionary()
+_nodes: dict[tuple[Any, ...], ref[Symbol]] = {}
+"""By expression. The entries of dead symbols are swept out now and then."""
+_SWEEP_EVERY = 1 << 18
 _serials = count()
 
 
@@ -40,16 +42,18 @@ def in_order(
     roots: Sequence[Any], is_leaf: Callable[[Symbol], bool] = lambda x: False
 ) -> Iterator[Symbol]:
     """Every symbol that the roots are made of, once, and each after its arguments."""
-    stack, seen = [(x, False) for x in reversed(roots)], set()
+    stack: list[tuple[Any, Iterator[Any]]] = [(None, iter(roots))]
+    seen = set()
     while stack:
-        x, ready = stack.pop()
-        if isinstance(x, int) or x.key in seen:
-            continue
-        if ready or is_leaf(x):
-            seen.add(x.key)
-            yield x
+        for x in stack[-1][1]:
+            if not (isinstance(x, int) or x.key in seen):
+                seen.add(x.key)
+                stack.append((x, iter(() if is_leaf(x) else x.arguments)))
+                break
         else:
-            stack += [(x, True), *((argument, False) for argument in reversed(x.arguments))]
+            x, _ = stack.pop()
+            if stack:
+                yield x
 
 
 def node(operator: str, arguments: tuple[Any, ...], low: int, high: int, text: str = "") -> Any:
@@ -57,9 +61,14 @@ def node(operator: str, arguments: tuple[Any, ...], low: int, high: int, text: s
     if low == high:
         return bool(low) if low in (0, 1) else low
     key = (operator, text, low, high, *[x if isinstance(x, int) else x.key for x in arguments])
-    symbol = _nodes.get(key)
-    if symbol is None:
-        symbol = _nodes[key] = Symbol(operator, arguments, low, high, text)
+    if (known := _nodes.get(key)) is not None and (symbol := known()) is not None:
+        return symbol
+    symbol = Symbol(operator, arguments, low, high, text)
+    _nodes[key] = ref(symbol)
+    if symbol.key[0] % _SWEEP_EVERY == 0:
+        for old, entry in _nodes.copy().items():
+            if entry() is None:
+                _nodes.pop(old, None)
     return symbol
 
 
@@ -139,11 +148,13 @@ def _shift_right(x: Any, places: Any) -> Any:
 
 
 def _bitwise(operator: str, x: Symbol, y: Any) -> Any:
-    (x_low, x_high), (y_low, y_high) = bounds(x), bounds(y)
-    if isinstance(y, int) and y == 0 and operator != "and":
+    x_low, x_high, (y_low, y_high) = x.low, x.high, bounds(y)
+    if y_low == y_high == 0 and operator != "and":
         return x
-    if isinstance(y, int) and y == 1 and is_condition(x) and operator == "and":
-        return x
+    if x_low == 0 and x_high == y_high == 1 and y_low >= 0:  # Most are conditions.
+        if y_low and operator != "xor":
+            return x if operator == "and" else True
+        return node(operator, (x, y), 0, 1)
     top = 1 << max(x_low.bit_length(), x_high.bit_length(), y_low.bit_length(), y_high.bit_length())
     is_mask = operator == "and" and y_low == y_high >= 0 and y & (y + 1) == 0
     if is_mask and x_low & ~y == x_high & ~y:
