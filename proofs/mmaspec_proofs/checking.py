@@ -9,7 +9,6 @@ from typing import Any, Literal
 from mmaspec import Instruction
 from mmaspec.arithmetic import Arithmetic, Operands
 from mmaspec.files.vectors import Vector
-from mmaspec.formats import Format
 from mmaspec_proofs.encoding import calls_of, with_values
 from mmaspec_proofs.hunting import from_the_solver, in_samples
 from mmaspec_proofs.lemmas import Prover, Unproved
@@ -37,7 +36,7 @@ class Result:
     """None for a custom unit, of which nothing is expected."""
     verdict: Verdict = "unknown"
     reduced: bool = False
-    """Whether the verdict is about a narrower format than the real one. `note` says which."""
+    """Always false: every verdict is about the real formats."""
     seconds: float = 0.0
     witness: dict[str, Any] | None = field(default=None, hash=False)
     """A vector line: a counterexample, or an input that comes close to a proved bound. Where the
@@ -68,27 +67,19 @@ def _settle(
     tries = {"proved": 0, "refuted": PATIENT_TRIES, None: QUICK_TRIES}[expected]
     if counterexample := _search(claim, subject, 0 if claim.on_arrays else tries):
         return _refuted(claim, subject, op, counterexample)
-    stand_in = claim.reduce(subject)
     try:
-        prover.prove(claim.lemma, stand_in, *claim.inputs(stand_in))
+        prover.prove(claim.lemma, subject, *claim.inputs(subject))
     except Unproved as failure:
         if counterexample := _hunt(claim, subject, op, failure, prover):
             return _refuted(claim, subject, op, counterexample)
         return {"note": f"no proof ({failure}) and no counterexample"}
-    if not _conditions_can_hold(claim, stand_in, prover):
+    if not _conditions_can_hold(claim, subject, prover):
         return {"note": "no input was found that meets the conditions"}
     found: dict[str, Any] = {"verdict": "proved"}
-    if stand_in != subject:
-        found |= {"reduced": True, "note": _reduction(stand_in.d_format)}
     if claim.closest:
         operands, found["note"] = claim.closest(subject)
         found["witness"] = _vector(op, subject, operands)
     return found
-
-
-def _reduction(format: Format) -> str:
-    fields = f"{format.exponent_bits} exponent bits and {format.fraction_bits} fraction bits"
-    return f"proved for a format with {fields}, not at full width"
 
 
 def _is_counterexample(claim: Claim, subject: Any, arguments: Arguments) -> bool:

@@ -16,7 +16,7 @@ DEFAULT_TIMEOUT = 120.0
 Status = Literal["sat", "unsat", "unknown"]
 
 # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise it returns
-# z3's tables to the system after each query, and fetching them again takes four fifths of a small one.
+# z3's tables to the system after each query, and a small query takes five times as long.
 bytes(30 << 20)
 
 

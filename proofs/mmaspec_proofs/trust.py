@@ -77,7 +77,7 @@ def _whole(name: str, modules: list[str], role: str) -> Trusted:
 def _run_by_statements() -> dict[str, set[int]]:
     """The first line of each function that the statements can reach by name, by module."""
     claims = [claim for theorem in THEOREMS.values() for claim in theorem.claims]
-    waiting: list[Any] = [x for claim in claims for x in (claim.lemma, claim.inputs, claim.reduce)]
+    waiting: list[Any] = [x for claim in claims for x in (claim.lemma, claim.inputs)]
     used: dict[str, set[int]] = {}
     seen = set()
     while waiting:

@@ -1,13 +1,12 @@
 """How a theorem is written down: as claims. `rules/` says which are stated of each rule."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
 from typing import Any
 
 from mmaspec.arithmetic import Arithmetic
 from mmaspec.backends.symbolic import any_operands
-from mmaspec.formats import F32, F64
 from mmaspec_proofs.lemmas import Lemma, Unproved
 from mmaspec_proofs.theorems.candidates import code, edge_operands, lay_out, pair
 
@@ -39,16 +38,6 @@ def block_of_ones(rule: Arithmetic, random: Random) -> Iterator[Arguments]:
     yield (lay_out(rule, rule.block_size, products, code(rule.c_format, 0)),)
 
 
-def with_shorter_range(rule: Arithmetic) -> Arithmetic:
-    """In place of f64, whose exact sums have 4,200 bits: its precision with f32's exponents."""
-    short = replace(F32, name="e8m52", fraction_bits=F64.fraction_bits)
-    keys = [
-        key for key in ("a_format", "b_format", "c_format", "d_format") if getattr(rule, key) == F64
-    ]
-    changes: dict[str, Any] = dict.fromkeys(keys, short)
-    return replace(rule, **changes)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Claim:
     """One statement, instantiated for every distinct arithmetic that it is stated of."""
@@ -68,8 +57,6 @@ class Claim:
     """Whether the statement, of one `Operands`, also runs on arrays, as a search would have it."""
     closest: Callable[[Any], tuple[Any, str]] | None = None
     """For a bound: operands that come close to it, and how close."""
-    reduce: Callable[[Any], Arithmetic] = lambda rule: rule
-    """A narrower stand-in for an arithmetic whose proof is out of reach at full width."""
     groups: Callable[[], list[tuple[Any, ...]]] | None = None
     """If given, the claim is about these groups of instructions, not about arithmetics."""
 

@@ -13,7 +13,7 @@ from mmaspec.backends.symbolic import any_code, any_operands
 from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.candidates import Pair, code, lay_out, negate, pair, product_exponents
-from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem, with_shorter_range
+from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem
 from mmaspec_proofs.theorems.definitions import finite, numbers_in, rank, result
 from mmaspec_proofs.theorems.ordering import order_runs
 from mmaspec_proofs.theorems.ordering.comparisons import at_most
@@ -121,7 +121,6 @@ MONOTONIC = Theorem(
                 any_code("c'", rule.c_format),
             ),
             candidates=_c_reaches_a_power_of_two,
-            reduce=with_shorter_range,
         ),
         Claim(
             name="in-a-product",
@@ -134,7 +133,6 @@ MONOTONIC = Theorem(
                 any_code("b'", rule.b_format),
             ),
             candidates=_product_changes_exponent,
-            reduce=with_shorter_range,
         ),
     ),
 )

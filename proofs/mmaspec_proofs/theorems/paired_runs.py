@@ -5,10 +5,11 @@ the solver composes them with propositional logic alone.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from mmaspec.arithmetic import Arithmetic, FlooredSum, Operands
+from mmaspec.arithmetic import Arithmetic, FlooredSum, Operands, Rounding
 from mmaspec.arithmetic.fixed_point import Fixed, add, round_down, spread, truncate
 from mmaspec.arithmetic.floored_sum import drop_distant, normalise_down, overflow
 from mmaspec.arithmetic.grouped_sum import sum_group
@@ -23,11 +24,12 @@ from mmaspec.formats import Format
 from mmaspec_proofs.encoding import Call, calls_of
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.definitions import finite, implies, leading_exponent
-from mmaspec_proofs.theorems.relations import SAME, Relation
+from mmaspec_proofs.theorems.relations import DOUBLED, SAME, Relation
 from mmaspec_proofs.theorems.stage_facts import (
     binade_starts,
     calls_in,
     identical,
+    normal_starts,
     unsigned_rounding,
     zero_factor,
     zero_spreads_to_zero,
@@ -175,8 +177,9 @@ def _one_more_place(x: int, places: int, more: int) -> Implication:
 
 @_one_more_place.proof
 def _(proof: Proof, x: int, places: int, more: int) -> None:
-    proof.split(places, range(0, bounds(places)[1], 32))
-    proof.split(more, [end + at for at, end in enumerate(bounds(places), 1)])
+    """A shift by at least n places is built as one by n fewer and one by n, so these two match."""
+    proof.split(more, [bounds(places)[0] + 1])
+    proof.theory = Theory.LINEAR
 
 
 @_about(add)
@@ -209,12 +212,47 @@ def related_roundings(relation: Relation, first: Call, second: Call) -> Implicat
     return Implication(relation.fixed(x, y), related & zeros)
 
 
+def _twice(x: Fixed) -> Fixed:
+    return replace(x, count=x.count << 1)
+
+
+@Lemma.tight
+def doubling_raises_the_field(x: Fixed, format: Format, *how: Any) -> Implication:
+    once, twice = round_to_format(x, format, *how), round_to_format(_twice(x), format, *how)
+    size, step = once & format.all_ones, 1 << (format.fraction_bits + format.padding_bits)
+    raised = (twice == once + step) | ((twice & format.all_ones) == format.infinity)
+    normal = (x.count != 0) & (leading_exponent(x) >= format.min_exponent)
+    return Implication(normal, raised & (size >= step) & (size <= format.infinity))
+
+
+@doubling_raises_the_field.proof
+def _(proof: Proof, x: Fixed, format: Format, *_: Any) -> None:
+    proof.split(x.count, normal_starts(x, format, 32))
+
+
+def _double_wide_counts(proof: Proof, x: Fixed, y: Fixed, *how: Any) -> None:
+    """One count is put in terms of the other, and the sign aside if the rounding ignores it."""
+    signed = how[1] in (Rounding.UP, Rounding.DOWN)
+    p, q = (value if signed else replace(value, count=abs(value.count)) for value in (x, y))
+    once, twice, other = (round_to_format(value, *how) for value in (p, _twice(p), q))
+    doubled, zero = DOUBLED.counts(x, y), x.count == 0
+    proof.theory = Theory.LINEAR
+    proof.have(implies(doubled, (twice == other) & ((x.count < 0) == (y.count < 0))))
+    proof.have(implies(zero, (once == 0) & (twice == 0) & not_(x.count < 0)))
+    proof.have(zero == (p.count == 0))
+    proof.use(doubling_raises_the_field, p, *how)
+    proof.hide(once, twice, other, doubled, p.count == 0)
+    proof.hide([(z.count == 0, z.count < 0, leading_exponent(z)) for z in (x, y)])
+    proof.theory = Theory.BITS
+
+
 @related_roundings.proof
 def _(proof: Proof, relation: Relation, stage: Stage, first: Any, second: Any) -> None:
     (x, *how), (y, *_) = first, second
     sizes = unsigned_rounding(x, *how), unsigned_rounding(y, *how)
     if relation.shift:
-        proof.split(x.count, binade_starts(x, how[0], 64))
+        if binade_starts(x, how[0], 64):
+            _double_wide_counts(proof, x, y, *how)
     elif relation.flip:
         proof.theory = Theory.LINEAR
         proof.have((sizes[0] == sizes[1]) & implies(x.count == 0, sizes[0] == 0))
@@ -262,7 +300,7 @@ def _(proof: Proof, relation: Relation, stage: Stage, first: Any, second: Any) -
     for x, y in zip(*runs, strict=True):
         proof.use(_LEMMAS[x.stage], relation, x.stage, x.arguments, y.arguments)
         if x.stage is round_to_format:
-            proof.hide(x.result, y.result)
+            proof.hide(x.result, y.result, [leading_exponent(z.arguments[0]) for z in (x, y)])
         elif stage is not sum_group:
             proof.hide(
                 relation.counts(x.result, y.result), x.result.count == 0, y.result.count == 0

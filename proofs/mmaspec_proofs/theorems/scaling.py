@@ -9,7 +9,7 @@ from mmaspec.arithmetic.integers import all_, not_, select
 from mmaspec.arithmetic.numbers import decode, largest_exponent
 from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.theorems.claims import Claim, Theorem, block_of_ones, with_shorter_range
+from mmaspec_proofs.theorems.claims import Claim, Theorem, block_of_ones
 from mmaspec_proofs.theorems.definitions import finite, numbers_in, result
 from mmaspec_proofs.theorems.paired_runs import relate_runs, stays_in_range
 from mmaspec_proofs.theorems.relations import DOUBLED
@@ -91,7 +91,6 @@ SCALING = Theorem(
             "or each lane's largest exponent is at least that of c's smallest normal number.",
             lemma=commutes,
             candidates=block_of_ones,
-            reduce=with_shorter_range,
         ),
     ),
 )

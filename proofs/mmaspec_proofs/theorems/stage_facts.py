@@ -131,6 +131,13 @@ def binade_starts(value: Fixed, format: Format, step: int) -> list[int]:
     return [0, *sizes, *(1 - size for size in sizes)]
 
 
+def normal_starts(value: Fixed, format: Format, step: int) -> list[int]:
+    """The same, with no cuts among the values that are subnormal, or among those that overflow."""
+    top, starts = format.max_exponent + step, binade_starts(value, format, step)
+    sizes = {start: replace(value, count=start if start > 0 else 1 - start) for start in starts}
+    return [x for x in starts if not x or format.min_exponent <= leading_exponent(sizes[x]) <= top]
+
+
 def every_binade(value: Fixed) -> list[int]:
     """Points that cut a narrow count into pieces that each have one sign and one bit length."""
     sizes = [1 << place for place in range(bounds(abs(value.count))[1].bit_length())]

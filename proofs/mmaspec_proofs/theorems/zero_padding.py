@@ -8,18 +8,23 @@ from typing import Any
 from mmaspec.arithmetic import (
     AlignedSum,
     Arithmetic,
+    ExactSum,
     FlooredSum,
+    FmaChain,
     Operands,
     PairwiseSum,
+    Rounding,
     WidenedHalves,
 )
 from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.compiled import widen
+from mmaspec.arithmetic.fixed_point import Fixed, add, spread
 from mmaspec.arithmetic.integers import all_, not_, select
 from mmaspec.arithmetic.numbers import Number, decode, multiply
 from mmaspec.arithmetic.pairwise_sum import flush_input
+from mmaspec.arithmetic.rounding import round_to_format
 from mmaspec.backends.smtlib import Theory
-from mmaspec.backends.symbolic import any_code
+from mmaspec.backends.symbolic import any_code, bounds
 from mmaspec.formats import F16, Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.candidates import code, lay_out
@@ -27,6 +32,7 @@ from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem
 from mmaspec_proofs.theorems.definitions import finite, implies, last_rounding, result
 from mmaspec_proofs.theorems.paired_runs import relate_runs
 from mmaspec_proofs.theorems.relations import SAME
+from mmaspec_proofs.theorems.stage_facts import calls_in, unsigned_rounding
 
 
 def _cleared(a: int, b: int, a_format: Format, b_format: Format) -> tuple[int, int]:
@@ -118,10 +124,43 @@ def c_comes_back(rule: Arithmetic, c: int) -> Implication:
     return Implication(_survives(rule, c), same_value(bits, c, rule.d_format))
 
 
+def _alone(c: Number, fraction_bits: int) -> Fixed:
+    """The exact sum of c's magnitude and of zero products, which have so many fraction bits."""
+    return add([Fixed(0, 0, fraction_bits), spread(replace(c, negative=False))])
+
+
+@Lemma.tight
+def magnitude_comes_back(c: Number, fraction_bits: int, format: Format) -> Implication:
+    one, places = 1 << c.fraction_bits, c.exponent - c.min_exponent
+    given = ((c.significand >= one) | (places == 0)) & (c.exponent <= format.max_exponent)
+    bits = round_to_format(_alone(c, fraction_bits), format, Rounding.NEAREST_EVEN, c.fraction_bits)
+    return Implication(given, bits == (places * one + c.significand) << format.padding_bits)
+
+
+@magnitude_comes_back.proof
+def _(proof: Proof, c: Number, *_: Any) -> None:
+    proof.split(c.significand, [1 << c.fraction_bits])
+    if bounds(c.significand)[0]:
+        proof.split(c.exponent, range(c.min_exponent, bounds(c.exponent)[1], 16))
+    else:
+        proof.split(c.exponent, [c.min_exponent + 1])
+
+
 @c_comes_back.proof
 def _(proof: Proof, rule: Arithmetic, c: int) -> None:
-    format = rule.c_format
-    if not isinstance(rule, AlignedSum | FlooredSum):
+    format, number = rule.c_format, decode(c, rule.c_format)
+    if isinstance(rule, ExactSum | FmaChain) and last_rounding(rule)[1] is Rounding.NEAREST_EVEN:
+        (call,) = calls_in(rule, lay_out(rule, rule.block_size, {}, c), round_to_format)
+        exact, *how = call.arguments
+        sizes = [unsigned_rounding(x, *how) for x in (exact, _alone(number, exact.fraction_bits))]
+        negative = exact.count < 0
+        proof.use(magnitude_comes_back, number, exact.fraction_bits, format)
+        proof.theory = Theory.LINEAR
+        proof.have(sizes[0] == sizes[1])
+        proof.have(implies(sizes[0] != 0, negative == number.negative))
+        proof.hide(sizes, negative)
+        proof.theory = Theory.BITS
+    elif not isinstance(rule, AlignedSum | FlooredSum):
         proof.split(c, range(0, 1 << format.width, 1 << (format.width - 5)))
 
 

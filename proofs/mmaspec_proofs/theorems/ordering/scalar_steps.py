@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 from mmaspec.arithmetic import Arithmetic, Operands, Rounding
-from mmaspec.arithmetic.fixed_point import Fixed, add_exactly, spread
+from mmaspec.arithmetic.fixed_point import add_exactly, spread
 from mmaspec.arithmetic.ieee import ieee_convert, ieee_sum
 from mmaspec.arithmetic.integers import all_, not_, select
 from mmaspec.arithmetic.numbers import Number, decode, multiply
@@ -16,10 +15,10 @@ from mmaspec.backends.smtlib import Theory
 from mmaspec.backends.symbolic import bounds
 from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.theorems.definitions import finite, implies, rank
+from mmaspec_proofs.theorems.definitions import finite, implies
 from mmaspec_proofs.theorems.ordering.comparisons import at_most, codes_ordered
+from mmaspec_proofs.theorems.ordering.wide_counts import rounding_keeps_order
 from mmaspec_proofs.theorems.stage_facts import (
-    binade_starts,
     calls_in,
     identical,
     rounding_is_not_nan,
@@ -40,81 +39,48 @@ def values_follow_codes(x: int, y: int, format: Format) -> Implication:
     return Implication(codes_ordered(x, y, format), _ordered(decode(x, format), decode(y, format)))
 
 
+@Lemma.tight
+def shifts_keep_order(x: int, places: int, y: int, more: int, one: int) -> Implication:
+    """Significands, below twice `one`, are shifted by their exponents."""
+    given = select(places == more, x <= y, (places < more) & (y >= one))
+    return Implication(given, x << places <= y << more)
+
+
+@shifts_keep_order.proof
+def _(proof: Proof, x: int, places: int, y: int, more: int, one: int) -> None:
+    """Intervals decide between distant shifts. Near ones are all alike, but for a constant."""
+    low, high = bounds(places)
+    proof.split(places, range(0, high + 1, 8))
+    proof.split(more, [low, high + 1])
+    if bounds(more) != (low, high):
+        proof.split(y, [one])
+        proof.theory = Theory.LINEAR
+    elif low:
+        proof.use(shifts_keep_order, x, places - low, y, more - low, one)
+        proof.theory = Theory.LINEAR
+
+
+@values_follow_codes.proof
+def _(proof: Proof, first: int, second: int, format: Format) -> None:
+    x, y = decode(first, format), decode(second, format)
+    p, q = (spread(replace(number, negative=False)).count for number in (x, y))
+    shifts = [(number.significand, number.exponent - number.min_exponent) for number in (x, y)]
+    for lower, higher in (shifts, shifts[::-1]):
+        proof.use(shifts_keep_order, *lower, *higher, 1 << format.fraction_bits)
+    for number in (x, y):
+        proof.use(zero_spreads_to_zero, number)
+    zeros = (x.significand == 0) & (y.significand == 0)
+    by_sign = select(y.negative, select(x.negative, q <= p, zeros), x.negative | (p <= q))
+    proof.theory = Theory.LINEAR
+    proof.have(implies(by_sign, at_most(x, y)))
+    proof.hide(p <= q, q <= p, at_most(x, y), [spread(number).count == 0 for number in (x, y)])
+    proof.theory = Theory.BITS
+
+
 @Lemma
 def flushing_keeps_order(flush: Any, x: int, y: int, format: Format) -> Implication:
     flushed = flush(x, format), flush(y, format)
     return Implication(codes_ordered(x, y, format), codes_ordered(*flushed, format))
-
-
-def _rounded_rank(value: Fixed, format: Format, *how: Any) -> int:
-    return rank(round_to_format(value, format, *how), format)
-
-
-def _within(value: Fixed, piece: tuple[int, int]) -> Any:
-    return (piece[0] <= value.count) & (value.count <= piece[1])
-
-
-@Lemma
-def piece_keeps_order(piece: tuple[int, int], x: Fixed, y: Fixed, *how: Any) -> Implication:
-    given = _within(x, piece) & _within(y, piece) & (x.count <= y.count)
-    return Implication(given, _rounded_rank(x, *how) <= _rounded_rank(y, *how))
-
-
-@Lemma
-def piece_rounds_within_its_ends(piece: tuple[int, int], x: Fixed, *how: Any) -> Implication:
-    low, high = (_rounded_rank(replace(x, count=end), *how) for end in piece)
-    rounded = _rounded_rank(x, *how)
-    return Implication(_within(x, piece), (low <= rounded) & (rounded <= high))
-
-
-@piece_keeps_order.proof
-@piece_rounds_within_its_ends.proof
-def _(proof: Proof, piece: tuple[int, int], *arguments: Any) -> None:
-    for value in arguments:
-        if isinstance(value, Fixed):
-            proof.split(value.count, [piece[0], piece[1] + 1])
-
-
-@Lemma
-def order_is_kept_above(least: int, x: Fixed, y: Fixed, *how: Any) -> Implication:
-    given = (least <= x.count) & (x.count <= y.count)
-    return Implication(given, _rounded_rank(x, *how) <= _rounded_rank(y, *how))
-
-
-@order_is_kept_above.proof
-def _(proof: Proof, least: int, x: Fixed, y: Fixed, format: Format, *how: Any) -> None:
-    """Order holds within each piece of the counts, and the pieces' ends carry it across them."""
-    inside = (start for start in binade_starts(x, format, 16) if start > least)
-    proof.theory = Theory.LINEAR
-    for start, end in pairwise(sorted({least, *inside, bounds(y.count)[1] + 1})):
-        proof.use(piece_keeps_order, (start, end - 1), x, y, format, *how)
-        for value in (x, y):
-            proof.use(piece_rounds_within_its_ends, (start, end - 1), value, format, *how)
-            proof.hide(_rounded_rank(value, format, *how))
-
-
-@Lemma
-def rounding_keeps_order(x: Fixed, y: Fixed, *how: Any) -> Implication:
-    return Implication(x.count <= y.count, _rounded_rank(x, *how) <= _rounded_rank(y, *how))
-
-
-@rounding_keeps_order.proof
-def _(proof: Proof, x: Fixed, y: Fixed, *how: Any) -> None:
-    """Where a rounding ignores the sign, the magnitudes are enough."""
-    if how[1] in (Rounding.UP, Rounding.DOWN):
-        proof.use(order_is_kept_above, bounds(x.count)[0], x, y, *how)
-        proof.theory = Theory.LOGIC
-        return
-    p, q = (replace(value, count=abs(value.count)) for value in (x, y))
-    proof.use(order_is_kept_above, 0, p, q, *how)
-    proof.use(order_is_kept_above, 0, q, p, *how)
-    ordered, signs = x.count <= y.count, [x.count < 0, y.count < 0]
-    by_sign = select(signs[1], signs[0] & (q.count <= p.count), signs[0] | (p.count <= q.count))
-    proof.theory = Theory.LINEAR
-    proof.have(implies(ordered, by_sign))
-    proof.hide(ordered, signs, p.count <= q.count, q.count <= p.count)
-    proof.hide(round_to_format(p, *how), round_to_format(q, *how))
-    proof.theory = Theory.BITS
 
 
 @Lemma.tight
