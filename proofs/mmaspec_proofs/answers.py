@@ -3,24 +3,46 @@
 A digest covers a query's whole text, so a changed oracle or proof asks other queries.
 """
 
-import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import z3
 
+from mmaspec import MmaspecError
+from mmaspec.fast.compiling import user_cache
+from mmaspec.files.atomic import atomic_write
+
+MOST = 200_000
+"""How many digests are kept: those of several runs of the whole suite."""
+
 
 def cache_file() -> Path:
     """The file for this version of z3."""
-    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(folder, "mmaspec", f"unsat-z3-{z3.get_version_string()}.txt")
+    return Path(user_cache(), "mmaspec", f"unsat-z3-{z3.get_version_string()}.txt")
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a cache, which may be damaged or missing."""
+    with suppress(OSError):
+        return path.read_text(encoding="ascii", errors="ignore").splitlines()
+    return []
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    """Replace a cache, where it can be written."""
+    with suppress(OSError, MmaspecError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            file.write("\n".join(lines).encode("ascii"))
 
 
 def remembered() -> frozenset[str]:
-    """The digests in the file. A damaged line is no query's digest."""
-    with suppress(OSError):
-        return frozenset(cache_file().read_text(encoding="ascii", errors="replace").split())
-    return frozenset()
+    """The digests in the file, of which the oldest may go. A damaged line is no query's digest."""
+    lines = read_lines(cache_file())
+    if len(lines) > MOST:
+        write_lines(cache_file(), lines[-MOST // 2 :])
+    return frozenset(lines)
 
 
 def remember(digest: str) -> None:

@@ -1,6 +1,7 @@
 """Settling one claim about one unit: a proof, a witness replayed on plain ints, or unknown."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from random import Random
@@ -45,7 +46,7 @@ class Result:
     scope: str = ""
     """How much of an instruction the verdict is about, such as "one block"."""
     cached: bool = False
-    """Whether the proof rests on answers that the solver gave in an earlier run."""
+    """Whether the verdict, or an answer of the solver's that it rests on, is an earlier run's."""
 
     @property
     def as_expected(self) -> bool:
@@ -65,43 +66,29 @@ def _settle(
     claim: Claim, subject: Any, op: Instruction, expected: Verdict | None, prover: Prover
 ) -> dict[str, Any]:
     tries = {"proved": 0, "refuted": PATIENT_TRIES, None: QUICK_TRIES}[expected]
-    if counterexample := _search(claim, subject, 0 if claim.on_arrays else tries):
-        return _refuted(claim, subject, op, counterexample)
+    candidates = claim.candidates(subject, Random(0))
+    if not claim.on_arrays and (found := _search(claim, subject, islice(candidates, tries))):
+        return _refuted(claim, subject, op, found)
     try:
         prover.prove(claim.lemma, subject, *claim.inputs(subject))
     except Unproved as failure:
-        if counterexample := _hunt(claim, subject, op, failure, prover):
-            return _refuted(claim, subject, op, counterexample)
+        untried = islice(candidates, max(QUICK_TRIES - tries, 0))
+        sampled = in_samples(claim, subject, op) if claim.on_arrays else untried
+        solved = from_the_solver(claim, subject, failure, prover.timeout / 10)
+        if found := _search(claim, subject, chain(sampled, solved)):
+            return _refuted(claim, subject, op, found)
         return {"note": f"no proof ({failure}) and no counterexample"}
     if not _conditions_can_hold(claim, subject, prover):
         return {"note": "no input was found that meets the conditions"}
-    found: dict[str, Any] = {"verdict": "proved"}
-    if claim.closest:
-        operands, found["note"] = claim.closest(subject)
-        found["witness"] = _vector(op, subject, operands)
-    return found
+    if not claim.closest:
+        return {"verdict": "proved"}
+    operands, note = claim.closest(subject)
+    return {"verdict": "proved", "note": note, "witness": _vector(op, subject, operands)}
 
 
-def _is_counterexample(claim: Claim, subject: Any, arguments: Arguments) -> bool:
-    """The statement itself, run on plain ints."""
-    return not claim.lemma.statement(subject, *arguments).holds
-
-
-def _search(claim: Claim, subject: Any, tries: int) -> Arguments | None:
-    candidates = islice(claim.candidates(subject, Random(0)), tries)
-    return next((found for found in candidates if _is_counterexample(claim, subject, found)), None)
-
-
-def _hunt(
-    claim: Claim, subject: Any, op: Instruction, failure: Unproved, prover: Prover
-) -> Arguments | None:
-    """After a failed proof: try samples, and then give the solver a short time."""
-    if claim.on_arrays:
-        sampled = in_samples(claim, subject, op)
-    else:
-        sampled = islice(claim.candidates(subject, Random(0)), QUICK_TRIES)
-    suspects = chain(sampled, from_the_solver(claim, subject, failure, prover.timeout / 10))
-    return next((found for found in suspects if _is_counterexample(claim, subject, found)), None)
+def _search(claim: Claim, subject: Any, suspects: Iterable[Arguments]) -> Arguments | None:
+    """The first of which the statement itself, run on plain ints, is false."""
+    return next((x for x in suspects if not claim.lemma.statement(subject, *x).holds), None)
 
 
 def _conditions_can_hold(claim: Claim, subject: Any, prover: Prover) -> bool:

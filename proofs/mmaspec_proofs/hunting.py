@@ -11,7 +11,7 @@ import numpy as np
 from mmaspec import Instruction
 from mmaspec.arithmetic import Arithmetic, Operands
 from mmaspec.arithmetic.integers import not_
-from mmaspec.backends.integer_array import IntegerArray
+from mmaspec.backends.integer_array import as_operands
 from mmaspec.search.sampling import KINDS, sample
 from mmaspec_proofs.encoding import with_values
 from mmaspec_proofs.lemmas import Unproved
@@ -29,16 +29,13 @@ def in_samples(claim: Claim, rule: Arithmetic, op: Instruction) -> Iterator[Argu
     unit = replace(op, form=replace(op.form, k=k))
     for count, kind in product(_ROWS, KINDS):
         a, b, c, *scales = sample(unit, count, kind, length=length + -length % k)
-        columns = [a[:, :length], b[:, :length], *(s[:, : len(shape.scale_a)] for s in scales)]
-        rows: list[Any] = [[IntegerArray(column) for column in array.T] for array in columns]
-        rows.insert(2, IntegerArray(c))
-        holds = claim.lemma.statement(rule, Operands(*rows)).holds
+        scales = [scale[:, : len(shape.scale_a)] for scale in scales]
+        arrays = a[:, :length], b[:, :length], c, *scales
+        holds = claim.lemma.statement(rule, as_operands(*arrays)).holds
         false = np.flatnonzero(np.broadcast_to(getattr(holds, "values", holds), count) == 0)
         if false.size:
-            simplest = false[np.argmin(np.count_nonzero(columns[0][false], axis=1))]
-            found = [array[simplest].tolist() for array in columns]
-            found.insert(2, int(c[simplest]))
-            yield (Operands(*found),)
+            simplest = false[np.argmin(np.count_nonzero(arrays[0][false], axis=1))]
+            yield (Operands(*(array[simplest].tolist() for array in arrays)),)
 
 
 def from_the_solver(

@@ -22,7 +22,7 @@ from mmaspec.backends.smtlib import Query
 from mmaspec.files.atomic import atomic_write
 from mmaspec.formats import F64
 from mmaspec.units.catalog import ArchLike
-from mmaspec_proofs import answers
+from mmaspec_proofs import answers, verdicts
 from mmaspec_proofs.checking import Result, settle
 from mmaspec_proofs.instances import Instance, instances, not_stated, theorems_named
 from mmaspec_proofs.lemmas import Prover
@@ -48,7 +48,8 @@ def prove(
     seconds for each query. `jobs` is the number of processes, with None for one to a core; a
     script that uses more than one needs the usual ``if __name__ == "__main__"`` guard. `smt2` is
     a folder to write every query to, and `progress` is called with (done, total). With `cache`,
-    the solver's answers are kept between runs, unless there is an `smt2` to write them all to.
+    verdicts and the solver's answers are kept between runs, unless there is an `smt2` to write
+    every query to. The cache goes by the source files, so don't use it with patched code.
 
     Of a rule that the proofs don't know, each theorem gives one result: "not stated".
     """
@@ -61,23 +62,31 @@ def prove(
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
 
-    results: dict[int, Result] = {}
-    jobs = jobs or _cores()
-    batches = _batches(todo, parts=max(jobs // 3, 1))
+    cache = cache and not folder
     prover = Prover(timeout, on_query=partial(_export, folder) if folder else None)
-    if cache and not folder:
+    if cache:
         prover = Prover(timeout, on_query=_remember, cached=answers.remembered())
-    with _settling(batches, min(jobs, len(batches)), prover) as settled:
-        for index, result in settled:
-            results[index] = result
-            if progress:
-                progress(len(results), len(todo))
+    results = verdicts.remembered(todo) if cache else {}
+    left = [(index, one) for index, one in enumerate(todo) if index not in results]
+    jobs = jobs or _cores()
+    batches = _batches(left, parts=max(jobs // 3, 1))
+    if progress and results:
+        progress(len(results), len(todo))
+    try:
+        with _settling(batches, min(jobs, len(batches)), prover) as settled:
+            for index, result in settled:
+                results[index] = result
+                if progress:
+                    progress(len(results), len(todo))
+    finally:
+        if cache:
+            verdicts.remember((one, results[index]) for index, one in left if index in results)
     silent = not_stated(theorems_named(theorems), archs)
     unknown_rules = [one.blank for one in silent if not statements(one.op.arithmetic)]
     return [results[index] for index in range(len(todo))] + unknown_rules
 
 
-def _batches(todo: Sequence[Instance], parts: int) -> list[Share]:
+def _batches(todo: Share, parts: int) -> list[Share]:
     """Instances that share lemmas stay together, so that few processes race to prove one.
 
     Those of a claim do, so it is cut in few parts. So do those of f64. They and `kernels` take
@@ -85,7 +94,7 @@ def _batches(todo: Sequence[Instance], parts: int) -> list[Share]:
     """
     f64: Share = []
     claims: dict[tuple[str, str], Share] = {}
-    for index, one in enumerate(todo):
+    for index, one in todo:
         key = one.blank.theorem, one.blank.claim
         (f64 if one.op.d_format == F64 else claims.setdefault(key, [])).append((index, one))
     cut = (

@@ -38,8 +38,8 @@ _CORE = {
     ),
     "The verdicts": (
         "mmaspec_proofs.checking mmaspec_proofs.instances mmaspec_proofs.runner",
-        "They pair each claim with its arithmetics, and report what came of it. With a cache of "
-        "answers, its file is trusted too.",
+        "They pair each claim with its arithmetics, and report what came of it. A cached "
+        "verdict also rests on the cache's files, and on the code that keeps them.",
     ),
 }
 _DISTINGUISH = (

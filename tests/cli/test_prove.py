@@ -6,6 +6,7 @@ import sys
 import time
 
 from command_line import mmaspec_command
+from mmaspec_proofs import verdicts
 from mmaspec_proofs.answers import cache_file
 
 KEYS = {"theorem", "unit", "expected", "verdict", "reduced", "seconds", "witness"}
@@ -53,11 +54,14 @@ def test_a_cached_verdict_says_so_and_can_be_refused():
         assert {record["verdict"] for record in run.records} == {"proved"}
         return {record["cached"] for record in run.records}
 
-    assert cached("--no-cache") == {False} and not cache_file().exists()
+    assert cached("--no-cache") == {False} and not cache_file().parent.exists()
     assert cached() == {False}
     assert cached("--timeout=0.001") == {True}
     assert "from cached answers" in mmaspec_command("prove", "block-order", "--arch=V100").out
     assert cached("--no-cache") == {False}
+    verdicts.cache_file().unlink()
+    assert cached("--timeout=0.001") == {True}  # from the solver's answers
+    verdicts.cache_file().unlink()
     cache_file().write_bytes(b"\xff\0" + cache_file().read_bytes().replace(b"\n", b"0\n")[:-1])
     assert cached() == {False}
 

@@ -38,11 +38,10 @@ def verdicts_in(page):
         ({}, False, {"proved", "not run"}),
         ({}, True, {"stale"}),
         ({"verdict": "unknown"}, False, {"unknown", "not run"}),
-        ({"reduced": True}, False, {"proved at reduced width", "not run"}),
         ({"unit": "one that no longer exists"}, False, {"not run"}),
     ],
 )
-def test_proved_takes_a_current_proof_at_full_width(real, save, changed, stale, shown):
+def test_proved_takes_a_current_proof(real, save, changed, stale, shown):
     save(replace(real["proved"], **changed), stale=stale)
     for page in (theorems.statements(), verdicts.matrix(), verdicts.matrix(architecture("Volta"))):
         assert verdicts_in(page) == shown

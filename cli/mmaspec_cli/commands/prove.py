@@ -42,7 +42,7 @@ def command(
         bool, typer.Option("--list", help="Print the theorems' statements, and prove nothing.")
     ] = False,
     no_cache: Annotated[
-        bool, typer.Option("--no-cache", help="Ask the solver afresh, and keep no answers.")
+        bool, typer.Option("--no-cache", help="Settle everything afresh, and keep nothing.")
     ] = False,
     json: options.Json = False,
 ) -> None:
@@ -106,7 +106,6 @@ def _print_summary(results: list[Result]) -> None:
         same = list(group)
         counts = Counter(result.verdict for result in same)
         remarks = {
-            "reduced, not at full width": sum(result.reduced for result in same),
             "from cached answers": sum(result.cached for result in same),
             "not as expected": sum(not result.as_expected for result in same) - counts["unknown"],
         }

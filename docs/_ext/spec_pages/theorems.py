@@ -55,9 +55,7 @@ def _claim(theorem: Theorem, claim: Claim) -> Iterator[str]:
 def _extent(entries: Sequence[Entry]) -> str:
     rules = {entry.result.rule for entry in entries}
     count = f"{len(entries)} instance{'s' * (len(entries) > 1)}"
-    extent = f"{count} of rule{'s' * (len(rules) > 1)} {listed(sorted(rules))}"
-    reduced = [plain(entry.result.note) for entry in entries if entry.result.reduced]
-    return f"{extent}: {listed(reduced, '; ')}" if reduced else extent
+    return f"{count} of rule{'s' * (len(rules) > 1)} {listed(sorted(rules))}"
 
 
 def _instances(entries: Sequence[Entry]) -> str:

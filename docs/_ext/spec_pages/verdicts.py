@@ -15,7 +15,6 @@ from spec_pages.markup import badge, grouped, listed, plain, table
 
 _MARKS = {
     "proved": ("✓", "good"),
-    "proved at reduced width": ("≈", "fair"),
     "refuted": ("✗", "warm"),
     "unknown": ("?", "weak"),
     "stale": ("!", "bad"),
@@ -42,8 +41,7 @@ def entries() -> list[Entry]:
     found = []
     for instance in instances(THEOREMS.values()):
         if result := saved.get(_key(instance.blank)):
-            verdict = result.verdict + " at reduced width" * result.reduced
-            found.append(Entry(instance.op, result, verdict))
+            found.append(Entry(instance.op, result, result.verdict))
         else:
             found.append(Entry(instance.op, instance.blank, "stale" if stale else "not run"))
     return sorted(found, key=lambda entry: entry.result.rule)

@@ -129,10 +129,15 @@ class IntegerArray:
         return value & ((1 << count) - 1)
 
 
-def interpret(rule: Arithmetic, k: int, *operands: NDArray[Any]) -> NDArray[Any]:
-    """Chained dot products, with nothing compiled. c is (count,), and the others (count, any)."""
+def as_operands(*operands: NDArray[Any]) -> Operands:
+    """Many inputs as one. Of a, b, c and any scales, c is (count,) and the others (count, any)."""
     a, b, c, *scales = (x.T for x in operands)
     rows: list[Any] = [list(map(IntegerArray, x)) for x in (a, b, *scales)]
     rows.insert(2, IntegerArray(c))
-    result: Any = chain(rule, k, Operands(*rows))
+    return Operands(*rows)
+
+
+def interpret(rule: Arithmetic, k: int, *operands: NDArray[Any]) -> NDArray[Any]:
+    """Chained dot products of such inputs, with nothing compiled."""
+    result: Any = chain(rule, k, as_operands(*operands))
     return np.asarray(result.values, f"u{rule.d_format.storage_bits // 8}")

@@ -101,10 +101,15 @@ def _stored(name: str, build: Callable[[], bytes]) -> bytes:
     return binary
 
 
+def user_cache() -> str:
+    """The folder in which this user's programs keep their caches."""
+    return os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+
+
 def _folder() -> Path | None:
     """The first cache folder that can be written."""
-    user = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for parent in (os.environ.get("NUMBA_CACHE_DIR"), Path(__file__).parent / "__pycache__", user):
+    beside = Path(__file__).parent / "__pycache__"
+    for parent in (os.environ.get("NUMBA_CACHE_DIR"), beside, user_cache()):
         with suppress(OSError):
             if parent:
                 (folder := Path(parent, "mmaspec")).mkdir(parents=True, exist_ok=True)

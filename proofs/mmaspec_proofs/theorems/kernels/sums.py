@@ -52,6 +52,11 @@ class _Cut:
     def __getattr__(self, name: str) -> Any:
         return getattr(self.real, name)
 
+    @property
+    def sure(self) -> Any:
+        """No binade is a doubt."""
+        return all_(binade != _DOUBT for binade in self.binades)
+
     def largest(self, products: Any, positions: Iterable[int], *others: Lanes) -> Lanes:
         exponent = self.machine.lanes(self.exponents.pop(0), self.real.exponents.element)
         binade = self.real.largest(_Exponent(exponent), [0], *others)  # type: ignore[arg-type]
@@ -266,10 +271,9 @@ def lanes_meet(
     block: Block, lanes: Sequence[Lane], parts: Sequence[int], sums: Sequence[Fixed]
 ) -> Implication:
     (count, cut), alignment = _met(block, lanes, parts), block.step.alignment
-    sure = all_(binade != _DOUBT for binade in cut.binades)
     empty = all_(lane.largest <= alignment.exponents.zero_product for lane in lanes)
     right = (count == _together(sums).count) & _is_part(count, block.step.length, alignment)
-    given = sure & _ending_given(block, lanes, parts, sums, cut)
+    given = cut.sure & _ending_given(block, lanes, parts, sums, cut)
     return Implication(given, right & implies(empty, count == 0))
 
 
@@ -284,11 +288,11 @@ def step_ends_rightly(
     special: Special,
 ) -> Implication:
     after, cut = run_cut(block.step, block.before, [x.largest for x in lanes], parts)
-    c, sure = decode(block.c, block.format), all_(binade != _DOUBT for binade in cut.binades)
+    c = decode(block.c, block.format)
     given = block.given & _ending_given(block, lanes, parts, sums, cut)
-    given &= implies(sure & finite(c), not_(special.nan | special.infinite))
+    given &= implies(cut.sure & finite(c), not_(special.nan | special.infinite))
     d = ending.result(_oracles_total(floored, sums, c) if floored else sums[0], special)
-    right = sure & is_finite(block.before) & holds(after, d, block.format, block.least)
+    right = cut.sure & is_finite(block.before) & holds(after, d, block.format, block.least)
     return Implication(given, cut.machine.defined & implies(is_finite(after), right))
 
 
