@@ -284,6 +284,11 @@ def _in_scale(exponent: int) -> Any:
     return (exponent >= KEPT + 1 + F32.min_exponent) & (exponent <= KEPT - F32.min_exponent)
 
 
+def scales_to(factor: int, exponent: int) -> Any:
+    """The f32 is the power of two that moves the last kept bit to the units' place."""
+    return (factor == _factor(exponent)) & _in_scale(exponent)
+
+
 def _count(x: Number, exponent: int) -> int:
     """A number below 2**(exponent + 2), in units of 2**(exponent - KEPT), toward zero."""
     return truncate(x, exponent + 1, KEPT + 1).count
@@ -296,7 +301,7 @@ def _is_below(x: Number, exponent: int) -> Any:
 @Lemma
 def scaling_truncates(value: int, factor: int, exponent: int) -> Implication:
     x = decode(value, F32)
-    given = (factor == _factor(exponent)) & _in_scale(exponent) & _is_below(x, exponent)
+    given = scales_to(factor, exponent) & _is_below(x, exponent)
     return Implication(given, to_integer(float_multiply(value, factor)) == _count(x, exponent))
 
 

@@ -109,6 +109,33 @@ def _(
     proof.hide(scaled)
 
 
+def _with_c(step: FlooredStep, count: int, binade: int, before: int) -> list[Any]:
+    """The whole units and the fraction that rule 7's kernel rounds, given its products' sum."""
+    machine, calls = Machine(), list[list[Any]]()
+    twin, products = watched(step, "_round", calls), machine.lanes(count, INT32)
+    vars(twin)["_sum_products"] = lambda _: (products, machine.lanes(binade, FLOAT32))
+    twin.add(None, machine.lanes(before, FLOAT32))
+    return calls[0][:2]
+
+
+@Lemma
+def c_is_added(
+    step: FlooredStep, rule: Any, count: int, binade: int, before: int, products: Fixed, c: int
+) -> Implication:
+    (whole, fraction), x = _with_c(step, count, binade, before), decode(c, F32)
+    ours, exact = (binade >> F32.fraction_bits) - F32.bias, rule.add_c(products, as_fixed(x))
+    normal, extra = x.significand >> F32.fraction_bits != 0, step.extra_bits
+    given = finite(x) & (before == as_total(c, F32)) & (x.zero | normal)
+    given &= _is_power(binade, ours) & (ours >= F32.min_exponent + rule.sum_bits)
+    given &= (count == products.count) & (abs(count) <= 1 << 30) & (products.exponent <= ours)
+    given &= (products.exponent == ours) | ((count == 0) & (x.zero | (x.exponent >= ours)))
+    right = ((whole << extra) + fraction == exact.count) & (fraction >= 0) & (fraction < 1 << extra)
+    alone = select(x.zero, exact.count == 0, abs(exact.count) >= 1 << rule.sum_bits)
+    return Implication(
+        given, right & implies((count == 0) & (x.zero | (x.exponent >= ours)), alone)
+    )
+
+
 def _round_floored(step: FlooredStep, whole: int, fraction: int) -> Any:
     machine = Machine()
     return machine[step._round(machine.lanes(whole, INT32), machine.lanes(fraction, INT32))]

@@ -8,7 +8,7 @@ from typing import Any
 
 from mmaspec.arithmetic import FlooredSum
 from mmaspec.arithmetic.fixed_point import Fixed, add, as_fixed, round_down, truncate
-from mmaspec.arithmetic.integers import all_, maximum, not_, select, total
+from mmaspec.arithmetic.integers import all_, any_, maximum, not_, select, total
 from mmaspec.arithmetic.numbers import Number, Special, apply_special, decode, largest_exponent
 from mmaspec.backends.lanes import FLOAT32, INT32, Lanes
 from mmaspec.backends.smtlib import Theory
@@ -101,6 +101,22 @@ def _of_products(largest: int, floor: int, zero_product: int) -> int:
 
 
 @Lemma
+def maximum_is_largest(values: Sequence[int]) -> Implication:
+    largest = maximum(*values)
+    return Implication(
+        True, all_(x <= largest for x in values) & any_(x == largest for x in values)
+    )
+
+
+@maximum_is_largest.proof
+def _(proof: Proof, values: Sequence[int]) -> None:
+    proof.theory = Theory.LINEAR
+    if len(values) > 1:
+        proof.use(maximum_is_largest, values[:-1])
+        proof.hide(maximum(*values[:-1]))
+
+
+@Lemma
 def largest_is_found(
     packed: Sequence[int], products: Sequence[Number], floor: int, held: Exponents, least: int
 ) -> Implication:
@@ -117,9 +133,9 @@ def _(
     proof: Proof, packed: Sequence[int], products: Sequence[Number], floor: int, *rest: int
 ) -> None:
     proof.theory = Theory.LINEAR
-    if len(packed) > 1:
-        proof.use(largest_is_found, packed[:-1], products[:-1], floor, *rest)
-        proof.hide(maximum(*packed[:-1]), largest_exponent(products[:-1], floor))
+    for values in (packed, [floor, *(select(x.zero, floor, x.exponent) for x in products)]):
+        proof.use(maximum_is_largest, values)
+        proof.hide(maximum(*values))
 
 
 @dataclass(frozen=True, slots=True)
@@ -261,20 +277,42 @@ def _ending_given(
 
 
 def _met(block: Block, lanes: Sequence[Lane], parts: Sequence[int]) -> tuple[Any, _Cut]:
-    """The sum of all the lanes of rule 7, as its kernel takes it."""
+    """The sum of all the lanes of rule 7, and its binade, as the kernel takes them."""
     cut = _Cut(block.step.alignment, Machine(), [x.largest for x in lanes], [*parts])
-    return cut.machine[replace(block.step, alignment=cut)._sum_products(None)[0]], cut
+    return [cut.machine[x] for x in replace(block.step, alignment=cut)._sum_products(None)], cut
 
 
 @Lemma
 def lanes_meet(
     block: Block, lanes: Sequence[Lane], parts: Sequence[int], sums: Sequence[Fixed]
 ) -> Implication:
-    (count, cut), alignment = _met(block, lanes, parts), block.step.alignment
+    ((count, _), cut), alignment = _met(block, lanes, parts), block.step.alignment
     empty = all_(lane.largest <= alignment.exponents.zero_product for lane in lanes)
     right = (count == _together(sums).count) & _is_part(count, block.step.length, alignment)
     given = cut.sure & _ending_given(block, lanes, parts, sums, cut)
     return Implication(given, right & implies(empty, count == 0))
+
+
+@Lemma
+def c_is_aligned(
+    format: Format, c: int, before: int, factor: int, theirs: int, ours: int, bits: int
+) -> Implication:
+    """The kernel scales its total to one exponent, and the oracle truncates c to another."""
+    x, restated = decode(c, format), ours - bits + lemmas.KEPT
+    given = finite(x) & (before == as_total(c, format)) & lemmas.scales_to(factor, restated)
+    given &= x.zero | ((x.exponent <= ours) & (ours == theirs))
+    count = to_integer(float_multiply(before, factor))
+    leads = (x.exponent == ours) & (x.significand >> x.fraction_bits != 0)
+    size = (abs(count) < 2 << bits) & implies(x.zero, count == 0)
+    size &= implies(leads, abs(count) >= 1 << bits)
+    return Implication(given, (count == truncate(x, theirs, bits).count) & size)
+
+
+@c_is_aligned.proof
+def _(proof: Proof, format: Format, c: int, before: int, factor: int, *alignment: int) -> None:
+    _, ours, bits = alignment
+    proof.use(lemmas.scaling_truncates, before, factor, ours - bits + lemmas.KEPT)
+    proof.hide(to_integer(float_multiply(before, factor)))
 
 
 @Lemma
@@ -314,10 +352,20 @@ def _(
     after, cut = run_cut(step, block.before, [x.largest for x in lanes], parts, calls)
     if lanes[1:]:
         proof.use(lanes_meet, block, lanes, parts, sums)
-        proof.hide(_met(block, lanes, parts)[0], _together(sums).count)
+        proof.hide(_met(block, lanes, parts)[0][0], _together(sums).count)
     if floored:
         (whole, fraction, _), unit = calls[0], cut.machine.factors[-1][1]
-        rounder = replace(step, alignment=None, length=0, lanes=0, c_reach=None)
+        scaling = replace(
+            alignment, exponents=None, lowest=0, reaches_lowest=False, highest=0, lift=0
+        )
+        adder, met = (
+            replace(step, alignment=scaling, length=0, lanes=0),
+            _met(block, lanes, parts)[0],
+        )
+        rule = replace(floored, block_size=1, lanes=1)
+        proof.use(rounding.c_is_added, adder, rule, *met, block.before, _together(sums), block.c)
+        proof.hide(whole, fraction, exact.count)
+        rounder = replace(adder, alignment=None, c_reach=None)
         proof.use(
             rounding.floored_sums_round_rightly, rounder, whole, fraction, unit, place, *oracle
         )
@@ -327,8 +375,12 @@ def _(
         proof.use(
             rounding.integers_round_rightly, step.narrowing, bound, count, unit, place, *oracle
         )
-        proof.use(lemmas.scaling_truncates, block.before, factor, place + lemmas.KEPT)
+        of_c = block.format, block.c, block.before, factor, exact.exponent, exponent
+        proof.use(c_is_aligned, *of_c, alignment.fraction_bits)
         proof.hide(to_integer(float_multiply(block.before, factor)))
+        proof.hide(
+            truncate(decode(block.c, block.format), exact.exponent, exact.fraction_bits).count
+        )
     d = ending.result(exact, special)
     proof.hide(after, d, as_total(d, block.format))
 
