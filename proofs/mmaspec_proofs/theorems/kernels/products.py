@@ -214,6 +214,7 @@ def _(proof: Proof, alignment: Alignment, a: Packing, b: Packing, *codes: int) -
     proof.use(_as_f32_is_a_function, ours, theirs)
     proof.use(zero_factor, *(x.significand for x in factors))
     proof.hide(float_multiply(*values), as_f32(ours), as_f32(theirs), ours.significand)
+    proof.theory = Theory.LINEAR
 
 
 @Lemma
@@ -306,11 +307,19 @@ def scaling_truncates(value: int, factor: int, exponent: int) -> Implication:
 
 
 @Lemma
-def rounding_to_f32_keeps_the_count(x: Number, value: int, exponent: int) -> Implication:
+def rounding_to_f32_keeps_the_count(x: Number, value: int, to: Fixed) -> Implication:
     """It only rounds where it underflows, and all of that lies below the last kept bit."""
+    exponent = to.exponent
     y, in_reach = decode(value, F32), (x.exponent <= exponent) & (x.exponent < F32.max_exponent)
     given = (value == as_f32(x)) & _in_scale(exponent) & ((x.significand == 0) | in_reach)
     return Implication(given, _is_below(y, exponent) & (_count(y, exponent) == _count(x, exponent)))
+
+
+@rounding_to_f32_keeps_the_count.proof
+def _(proof: Proof, x: Number, value: int, to: Fixed) -> None:
+    """Little is left to show outside these ends. Within them, many formats ask the same."""
+    proof.split(to.exponent, [KEPT + 1 + F32.min_exponent, KEPT + 1 - F32.min_exponent])
+    proof.split(x.exponent, [2 * F32.min_exponent, F32.max_exponent])
 
 
 @aligning_truncates.proof
@@ -321,7 +330,7 @@ def _(
     factor = alignment.scale(machine.lanes(binade, FLOAT32))
     factor = machine[factor * 2.0**-alignment.lift if alignment.lift else factor]
     restated = maximum(exponent, alignment.lowest) + alignment.lift + KEPT - alignment.fraction_bits
-    proof.use(rounding_to_f32_keeps_the_count, lifted, value, restated)
+    proof.use(rounding_to_f32_keeps_the_count, lifted, value, Fixed(0, restated, 0))
     proof.use(scaling_truncates, value, factor, restated)
     proof.have(implies(is_aligned_to(binade, exponent, alignment), factor == _factor(restated)))
     proof.hide(as_f32(lifted), aligned(alignment, value, binade), factor)
