@@ -7,6 +7,10 @@ from fractions import Fraction
 import pytest
 
 import mmaspec
+from mmaspec.arithmetic import Rounding
+from mmaspec.arithmetic.fixed_point import Fixed
+from mmaspec.backends.symbolic import variable
+from mmaspec.formats import F16
 from mmaspec.search.sampling import sample
 from mmaspec.units.catalog import representatives
 from mmaspec.values.exact import exact_dot, value_of
@@ -17,6 +21,7 @@ from mmaspec_proofs.lemmas import Implication, Lemma, Prover
 from mmaspec_proofs.theorems import THEOREMS
 from mmaspec_proofs.theorems.definitions import exact_sum, exact_terms, result
 from mmaspec_proofs.theorems.enclosures import enclose_sum
+from mmaspec_proofs.theorems.ordering.wide_counts import rounding_keeps_order
 from mmaspec_proofs.trust import trusted_base
 
 HOPPER = mmaspec.default_instruction("H100", "f16")
@@ -158,3 +163,10 @@ def test_the_trusted_base_holds_statements_and_no_hints():
     assert {"definitions", "enclosures", "float_theory", "paired_runs"} <= modules
     assert not {"tracking", "endings", "scalar_steps"} & modules
     assert all(part.lines > 50 for part in parts.values())
+
+
+@pytest.mark.parametrize("rounding", [Rounding.UP, Rounding.DOWN])
+def test_a_directed_rounding_of_wide_counts_keeps_their_order(rounding):
+    """No built-in arithmetic takes the proof's way through negative counts."""
+    x, y = (Fixed(variable(name, -(1 << 100), 1 << 100), 0, 60) for name in "xy")
+    Prover().prove(rounding_keeps_order, x, y, F16, rounding, 10)

@@ -84,7 +84,8 @@ def _by_lowering(lemma: Lemma) -> None:
             for value, low in zip(values, lowered, strict=True):
                 proof.use(piece_rounds_as_the_lowest, piece, value, *how)
                 proof.hide(_rounded_rank(low, *how))
-            proof.use(lemma, bounds(lowered[0].count), *lowered, *how)
+            ends = (_lowered(piece, replace(values[0], count=end), *how).count for end in piece)
+            proof.use(lemma, tuple(ends), *lowered, *how)
             proof.hide(ranks)
             proof.theory = Theory.LINEAR
 
