@@ -126,7 +126,7 @@ def map_symbols(change: Callable[[Any, str], Any], value: Any, name: str = "") -
         return change(value, name)
     if isinstance(value, (list, tuple)):
         return tuple([map_symbols(change, item, name) for item in value])
-    if hasattr(value, "__dataclass_fields__") and getattr(value, "__slots__", ()):
+    if hasattr(value, "__dataclass_fields__") and hasattr(value, "__slots__") and value.__slots__:
         items = [map_symbols(change, getattr(value, key), key) for key in value.__slots__]
         return type(value)(*items)
     return value
