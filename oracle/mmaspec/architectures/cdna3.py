@@ -75,8 +75,11 @@ ARCHITECTURE = Architecture(
         Measurement(
             evidence.ROCJITSU,
             "MI300X",
-            tuple(form.spelling for form in smfmac(HALVES + FP8, Indices.ANY)),
-            caveat="one result of each form, with finite operands",
+            tuple(
+                f"v_smfmac_f32_16x16x{rest}"
+                for rest in ("32_f16", "32_bf16", "64_fp8_fp8", "64_fp8_bf8", "64_bf8_fp8")
+            ),
+            caveat="one or two results of each, with finite operands",
         ),
         Measurement(
             evidence.KHATTAK_AMD,

@@ -35,7 +35,7 @@ ARCHITECTURE = Architecture(
     measurements=(
         Measurement(
             evidence.ROCJITSU,
-            "Radeon AI PRO R9700, RX 9070 XT",
+            "Radeon AI PRO R9700",
             (
                 *(form.spelling for form in HALVES),
                 "v_wmma_f32_16x16x16_fp8_bf8",
@@ -51,6 +51,12 @@ ARCHITECTURE = Architecture(
             "Radeon AI PRO R9700",
             ("v_swmmac_i32_16x16x64_iu4 neg_lo:[1,1,0] clamp",),
             caveat="the results would also fit blocks of 32",
+        ),
+        Measurement(
+            evidence.ROCJITSU,
+            "Radeon RX 9070 XT",
+            ("v_wmma_bf16_16x16x16_bf16",),
+            caveat="one result",
         ),
     ),
 )

@@ -5,11 +5,11 @@ from collections import defaultdict
 import numpy as np
 
 import mmaspec
-from bit_rows import by_arrays, by_reference, padded
-from mmaspec.architectures import evidence
+from bit_rows import SCALES, by_arrays, by_reference, padded
+from mmaspec.architectures import all_architectures, evidence
 from mmaspec.units.catalog import representatives
 from mmaspec.values.arrays import from_bits
-from shared_data import captured_sets, needs_shared, published_rows
+from shared_data import amd_rows, captured_sets, needs_shared, published_rows
 
 SOURCES = {
     "deepgemm": evidence.DEEPGEMM,
@@ -19,6 +19,7 @@ SOURCES = {
     "rocjitsu": evidence.ROCJITSU,
     "valpey": evidence.VALPEY,
 }
+HARDWARE = ("captured", "published", "second-hand")
 
 
 def instruction_of(record):
@@ -74,8 +75,33 @@ def test_both_paths_match_every_published_row():
         assert same(op, row, int(result[0])), row
 
 
+def unit_of(row):
+    """v_dot2 is no matrix instruction: it is one block of two products."""
+    if not row["instruction"].startswith("v_dot2"):
+        return instruction_of(row)
+    d, a = row["instruction"].split("_")[2:]
+    rule = {"RDNA3": 9, "RDNA4": 10}[row["arch"]]
+    return mmaspec.custom_unit(rule, a_format=a, d_format=d, block_size=2, k=2)
+
+
+@needs_shared
+def test_the_oracle_matches_every_row_from_amds_cards():
+    rows = amd_rows()
+    assert len(rows) >= 1524
+    for row in rows:
+        a, b = ([int(code, 16) for code in row[key]] for key in "ab")
+        scales = {key: [int(code, 16) for code in row[key]] for key in SCALES if key in row}
+        d = unit_of(row).reference(a, b, int(row["c"], 16), selected=row.get("selected"), **scales)
+        assert d == int(row["d"], 16), row
+
+
 def circuit(op):
-    return op.arch, op.family.replace("wmma", "mma.sync"), op.arithmetic
+    return op.arch, "mma.sync" if op.family == "wmma" else op.family, op.arithmetic
+
+
+def matrix_rows():
+    rows = published_rows() + amd_rows()
+    return [row for row in rows if row["evidence"] != "model" and "dot2" not in row["instruction"]]
 
 
 @needs_shared
@@ -83,21 +109,36 @@ def test_each_instruction_claims_exactly_the_hardware_evidence_that_exists():
     found = defaultdict(set)
     for entry in captured_sets():
         found[circuit(instruction_of(entry))].add(evidence.KHATTAK_CAPTURES)
-    for row in published_rows():
-        if row["evidence"] != "model":
-            source = SOURCES[row["source"]]
-            assert (source.level == "second-hand") == (row["evidence"] == "second-hand")
-            found[circuit(instruction_of(row))].add(source)
+    for row in matrix_rows():
+        source = SOURCES[row["source"]]
+        assert (source.level == "second-hand") == (row["evidence"] == "second-hand")
+        found[circuit(instruction_of(row))].add(source)
     for op in representatives():
-        claimed = {s for s in op.evidence.sources if s.level not in ("model", "compiler")}
+        claimed = {s for s in op.evidence.sources if s.level in HARDWARE}
         assert claimed == found[circuit(op)], op
 
 
 @needs_shared
-def test_captures_are_credited_to_the_devices_that_made_them():
+def test_results_are_credited_to_the_devices_that_made_them():
     devices = defaultdict(set)
     for entry in captured_sets():
-        devices[instruction_of(entry)].add(entry["device"])
-    for op, expected in devices.items():
-        captured = [m for m in op.evidence.measurements if m.source.level == "captured"]
-        assert {name for m in captured for name in m.devices.split(", ")} == expected, op
+        devices[circuit(instruction_of(entry)), evidence.KHATTAK_CAPTURES].add(entry["device"])
+    for row in matrix_rows():
+        if row["source"] == "rocjitsu":
+            devices[circuit(instruction_of(row)), evidence.ROCJITSU].add(row["device"])
+    claimed = defaultdict(set)
+    for op in representatives():
+        for one in op.evidence.measurements:
+            if one.source in (evidence.KHATTAK_CAPTURES, evidence.ROCJITSU):
+                claimed[circuit(op), one.source].update(one.devices.split(", "))
+    assert claimed == devices
+
+
+def test_a_guess_is_called_one():
+    for arch in all_architectures():
+        guessed = arch.name in ("Blackwell Ultra", "Thor", "DGX Spark", "RDNA3.5")
+        for op in representatives(arch.name):
+            sparse = op.sparsity and arch.vendor == "NVIDIA" and arch.name != "Ampere"
+            chain = arch.name == "CDNA4" and op.a_format.width >= 32
+            guess = guessed or sparse or chain or op.form.variant or "satfinite" in op.name
+            assert (op.evidence.level == "assumed") == bool(guess), op
