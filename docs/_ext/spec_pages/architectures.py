@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import re
 from collections.abc import Iterator, Sequence
 
 import mmaspec.architectures
@@ -10,9 +11,10 @@ from mmaspec.architectures.definition import Architecture
 from mmaspec.units.catalog import representatives
 from mmaspec.units.describe import describe_shapes, folded_name
 from mmaspec.units.instruction import Instruction
-from spec_pages import evidence, units
+from spec_pages import changes, evidence, units
 from spec_pages.markup import (
     architecture_link,
+    folded,
     grouped,
     instruction_name,
     listed,
@@ -21,11 +23,23 @@ from spec_pages.markup import (
     table,
 )
 
+_ORDERED = "::ordered_metadata"
+_AMD_PAIRS = {
+    r"_[bf][fp]8_[bf][fp]8": "_A_B",
+    r"cbsz:\d blgp:\d": "cbsz:A blgp:B",
+    r"(_iu\d)( neg_lo:\S+)?": r"\1 neg_lo:[A,B,0]",
+}
+"""AMD's ways to name the formats of A and B, and the same with letters in their place."""
+
 
 def overview() -> str:
     """Every architecture, and the table of contents of their pages."""
     rows = [
-        [architecture_link(arch.name), f"`{arch.targets[0]}`", summary(arch)]
+        [
+            architecture_link(arch.name),
+            f"`{arch.targets[0]}`",
+            f"{evidence.shown(arch.source.level)} " * arch.assumed + summary(arch),
+        ]
         for arch in all_architectures()
     ]
     pages = "\n".join(slug(arch.name) for arch in all_architectures())
@@ -42,42 +56,87 @@ def summary(arch: Architecture) -> str:
     return sentence(str(own.__doc__).split(": ", 1)[-1])
 
 
+def taken_for(arch: Architecture) -> Architecture:
+    """The established architecture that has the most of an assumed one's forms."""
+    established = (other for other in all_architectures() if not other.assumed)
+    return max(established, key=lambda other: len({*other.forms} & {*arch.forms}))
+
+
+def departures(arch: Architecture) -> str:
+    """How an assumed architecture's instructions differ from those of the one it is taken for."""
+    model = taken_for(arch)
+    parts = []
+    for verb, one, other in (("lacks", model, arch), ("adds", arch, model)):
+        forms = set(other.forms)
+        if ops := [op for op in representatives(one.name) if op.form not in forms]:
+            parts += [f"It {verb} these:", "\n".join(f"- {x}" for x in changes.described(ops))]
+    return "\n\n".join(parts) or f"It has all the instructions of {model.name}, and no others."
+
+
 def instructions(arch: Architecture) -> str:
     """A section for each family, with every instruction's rule, parameters and evidence."""
-    families = grouped(representatives(arch.name), lambda op: op.family)
-    return "\n\n".join(part for ops in families.values() for part in _family(ops))
+    families = grouped(representatives(arch.name), lambda op: op.family).values()
+    ordered = sorted(families, key=lambda ops: bool(ops[0].sparsity))
+    return "\n\n".join(part for ops in ordered for part in _family(ops))
 
 
 def _family(ops: Sequence[Instruction]) -> Iterator[str]:
     yield f"### {ops[0].family}"
-    alike = grouped(ops, lambda op: (units.operand_class(op), units.behaviour(op)))
-    rows = map(_row, alike.values())
-    yield table(["Instructions", "Arithmetic", "Evidence"], rows, "forms stacked")
-    if any(op.form.variant for op in ops):
-        yield f"A variant's qualifier follows `{ops[0].family}`, and changes only the shapes."
+    if ops[0].sparsity:
+        yield (
+            "These are [sparse](/spec/rules/sparsity.md): the rule and its parameters apply to the "
+            "$k/2$ stored products."
+        )
+    if any(_ORDERED in op.name for op in ops):
+        yield f"Each is also spelt with `sp{_ORDERED}`, which allows only ascending indices."
+    for integer, some in grouped(ops, lambda op: op.arithmetic.integer).items():
+        rows = table(["Instructions", "Arithmetic", "Evidence"], _rows(some), "forms stacked")
+        title = "Integer instructions" if integer else "Floating-point instructions"
+        yield folded(title, rows) if integer or ops[0].sparsity else rows
+    if variants := [op for op in ops if op.form.variant]:
+        yield (
+            "A variant's qualifier goes before the shape. It has the plain form's arithmetic, "
+            f"with the evidence {evidence.levels(variants)}, and other shapes:"
+        )
     for shapes, group in grouped(ops, lambda op: describe_shapes(op.form)).items():
         if shapes:
             yield f"- {_variants(group, ops)}: {shapes}"
 
 
 def _variants(some: Sequence[Instruction], family: Sequence[Instruction]) -> str:
-    form = some[0].form
-    name = f"`{form.family}.{form.variant}`" if form.variant else f"`{form.family}`"
-    if not any(op.scale_format for op in family):
-        return name
-    scaling = listed(("with" if op.scale_format else "without" for op in some), " or ")
-    return f"{name}, {scaling} scales"
+    def kind(op: Instruction) -> str:
+        return "integers" if op.arithmetic.integer else "scaled" if op.scale_format else "floats"
+
+    name = f"`{some[0].form.variant or some[0].family}`"
+    words = {"floats": "floats without scales", "scaled": "floats with scales"}
+    kinds = listed((words.get(kind(op), kind(op)) for op in some), " and ")
+    return f"{name}, for {kinds}" if len(set(map(kind, family))) > 1 else name
 
 
-def _row(ops: Sequence[Instruction]) -> list[str]:
-    first = ops[0]
+def _rows(ops: Sequence[Instruction]) -> Iterator[list[str]]:
+    """Instructions share a row if only like operands set them apart, or only an L that is k."""
+    for alike in grouped(ops, lambda op: (units.operand_class(op), units.behaviour(op))).values():
+        sizes = grouped(alike, lambda op: op.arithmetic.block_size)
+        one_block = all(op.arithmetic.block_size == op.dense.k for op in alike)
+        if len(sizes) > 1 and one_block and len({op.evidence.level for op in alike}) == 1:
+            yield _row(alike, "k/2" if alike[0].sparsity else "k")
+        else:
+            yield from (_row(some, str(size)) for size, some in sizes.items())
+
+
+def _row(ops: Sequence[Instruction], size: str) -> list[str]:
+    first, rule = ops[0], ops[0].arithmetic
     paired = len({(op.a_format, op.b_format) for op in ops}) > 1
     names = listed((_pattern(op, paired) for op in _own_lines(ops)), "<br>")
     types = [f"A, B: {units.operands(ops)}", f"C: {first.c_format}", f"D: {first.d_format}"]
     types += [f"Scales: {units.scales(first)}"] if first.scale_format else []
-    rule = units.rule_title(type(first.arithmetic))
-    arithmetic = f"{rule}<br>{units.show_parameters(first.arithmetic)}"
-    return [f"{names}<br><small>{' · '.join(types)}</small>", arithmetic, evidence.levels(ops)]
+    types += [f"Sparsity: {listed(op.sparsity for op in ops)}"] if first.sparsity else []
+    parameters = units.show_parameters(rule).replace(f"$L = {rule.block_size}$", f"$L = {size}$", 1)
+    return [
+        f"{names}<br><small>{' · '.join(types)}</small>",
+        f"{units.rule_title(type(rule))}<br>{parameters}",
+        evidence.levels([op for op in ops if not op.form.variant]),
+    ]
 
 
 def _own_lines(ops: Sequence[Instruction]) -> list[Instruction]:
@@ -91,8 +150,10 @@ def _own_lines(ops: Sequence[Instruction]) -> list[Instruction]:
 
 
 def _pattern(op: Instruction, paired: bool) -> str:
-    spelling = folded_name(op.form)
+    spelling = folded_name(op.form).replace(_ORDERED, "")
     if paired:
         spelling = spelling.replace(f".{op.a_format}.{op.b_format}", ".A.B", 1)
+        for pair, letters in _AMD_PAIRS.items():
+            spelling = re.sub(pair, letters, spelling)
     tiles = f" <small>{op.blocks}&nbsp;tiles</small>" if op.blocks > 1 else ""
     return instruction_name(spelling) + tiles

@@ -11,16 +11,20 @@ from spec_pages import units
 from spec_pages.markup import grouped, listed, table
 
 
+def _established() -> list[Architecture]:
+    return [arch for arch in all_architectures() if not arch.assumed]
+
+
 def previous(arch: Architecture) -> Architecture | None:
-    """The same vendor's generation before, if there is one."""
-    family = [other for other in all_architectures() if other.vendor == arch.vendor]
-    place = family.index(arch)
-    return family[place - 1] if place else None
+    """The last generation before it that has one of its families of instructions."""
+    families, every = {form.family for form in arch.forms}, _established()
+    earlier = reversed(every[: every.index(arch)])
+    return next((old for old in earlier if any(x.family in families for x in old.forms)), None)
 
 
 def neighbour(arch: Architecture) -> Architecture:
-    """The generation before; for a vendor's first, the architecture that is listed after it."""
-    every = all_architectures()
+    """The generation before; for the first of a line, the architecture that is listed after it."""
+    every = _established()
     return previous(arch) or every[(every.index(arch) + 1) % len(every)]
 
 
@@ -30,8 +34,10 @@ def between(old: Architecture, new: Architecture) -> str:
     kinds = grouped(after, lambda key: _change(before.get(key), after[key]))
     rows = {kind: [after[key] for key in keys] for kind, keys in kinds.items()}
     rows["Gone"] = [op for key, op in before.items() if key not in after]
-    order = sorted(rows, key=lambda kind: {"New": 1, "Gone": 2, "Unchanged": 3}.get(kind, 0))
-    cells = ([kind, "<br>".join(_described(rows[kind]))] for kind in order if rows[kind])
+    unchanged = listed(f"`{op.family}`" for op in rows.pop("Unchanged", ()))
+    order = sorted(rows, key=lambda kind: {"New": 1, "Gone": 2}.get(kind, 0))
+    cells = [[kind, "<br>".join(described(rows[kind]))] for kind in order if rows[kind]]
+    cells += [["Unchanged", f"The other instructions of {unchanged}"]] if unchanged else []
     return table(["Change", "Instructions"], cells)
 
 
@@ -54,12 +60,12 @@ def _differences(old: Arithmetic, new: Arithmetic) -> Iterator[str]:
         return
     before = units.parameters(old)
     for name, value in units.parameters(new).items():
-        if value != before[name]:
-            was, now = units.show_parameter(before[name]), units.show_parameter(value)
+        was, now = units.show_parameter(before[name]), units.show_parameter(value)
+        if was != now:
             yield f"`{name}` {was}&nbsp;→&nbsp;{now}"
 
 
-def _described(ops: Iterable[Instruction]) -> Iterator[str]:
+def described(ops: Iterable[Instruction]) -> Iterator[str]:
     """A line for each family and class of operands. Depths with the same types share it."""
     for group in grouped(ops, lambda op: (op.family, units.operand_class(op))).values():
         depths = grouped(group, lambda op: (op.k, bool(op.scale_format))).values()
@@ -74,4 +80,7 @@ def _types(ops: list[Instruction]) -> str:
         f"{op.d_format}" + (f" from an {op.c_format} C" if op.c_format != op.d_format else "")
         for op in ops
     )
-    return f"{units.operands(ops)}{scaled}, into {listed(results, ' or ')}"
+    words = [units.modifier(op) for op in ops]
+    modifiers = listed((f"`{word}`" if word else "plain" for word in sorted(words)), " or ")
+    modified = f" ({modifiers})" if any(words) else ""
+    return f"{units.operands(ops)}{scaled}, into {listed(results, ' or ')}{modified}"

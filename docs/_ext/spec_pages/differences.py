@@ -1,11 +1,11 @@
 """The matrix of differences, and each architecture's distinguishing inputs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 
 from mmaspec.architectures.definition import Architecture
 from mmaspec.files.vectors import Vector
-from mmaspec.units.catalog import architecture_names
+from mmaspec.units.catalog import architecture_names, established_names
 from mmaspec.units.defaults import default_instruction
 from mmaspec_cli.dot_input import EXAMPLE
 from mmaspec_proofs.distinguishing.matrix import Difference, differences
@@ -26,16 +26,30 @@ def summary() -> str:
 
 
 def matrices() -> str:
-    """A matrix for each type that three or more architectures share; then the other types."""
-    by_type = grouped(_all(), lambda row: f"{row.type} into {row.first.d_format}")
-    parts = [part for name, rows in by_type.items() if rows[1:] for part in _section(name, rows)]
-    lone = [row for rows in by_type.values() if not rows[1:] for row in rows]
-    for (first, second), rows in grouped(lone, lambda r: (r.first.arch, r.second.arch)).items():
-        parts += [f"## Types of {first} and {second} alone", _pair(rows)]
-    return "\n\n".join(parts)
+    """A section for each type. Like types whose verdicts are all the same share one."""
+
+    def outcome(rows: list[Difference]) -> Hashable:
+        op, verdicts = rows[0].first, [(x.first.arch, x.second.arch, x.verdict) for x in rows]
+        return units.operand_class(op), units.results(op), *verdicts
+
+    by_type = grouped(_all(), lambda row: (row.type, row.first.d_format)).values()
+    return "\n\n".join(x for alike in grouped(by_type, outcome).values() for x in _section(alike))
 
 
-def _section(name: str, rows: Sequence[Difference]) -> Iterator[str]:
+def _section(alike: Sequence[Sequence[Difference]]) -> Iterator[str]:
+    rows = alike[0]
+    name = f"{rows[0].type} into {rows[0].first.d_format}"
+    yield f"## {name}"
+    if all(row.verdict == "equivalent" for row in rows):
+        archs = listed(op.arch for row in rows for op in (row.first, row.second))
+        yield f"{badge('equivalent', 'good')} on all that have it: {archs}."
+    else:
+        yield from _matrix(name, rows)
+    if alike[1:]:
+        yield f"The verdicts are the same for {units.operands(one[0].first for one in alike)}."
+
+
+def _matrix(name: str, rows: Sequence[Difference]) -> Iterator[str]:
     witnesses = grouped((row for row in rows if row.vectors), _input)
     numbers = {text: number for number, text in enumerate(witnesses, 1)}
 
@@ -52,7 +66,6 @@ def _section(name: str, rows: Sequence[Difference]) -> Iterator[str]:
     ]
     firsts = grouped(rows, lambda row: row.first.arch)
     footer = "".join(f'<th scope="col"><span>{arch}</span></th>' for arch in firsts)
-    yield f"## {name}"
     yield f'<table class="matrix">{"".join(lines)}<tr><th></th>{footer}</tr></table>'
     if witnesses:
         listing = [
@@ -102,7 +115,7 @@ def against(arch: Architecture, other: Architecture) -> str:
 def example() -> str:
     """What each architecture makes of the dot product that `mmaspec compare` starts from."""
     vectors = []
-    for arch in architecture_names():
+    for arch in established_names():
         op = default_instruction(arch, "f16")
         given = EXAMPLE.bits(op)
         vectors.append(Vector.computed(op, given.a, given.b, given.c))

@@ -1,6 +1,6 @@
 """The tables and the drawing of the formats."""
 
-from mmaspec.formats import FORMATS, Format, Specials
+from mmaspec.formats import FORMATS, INTEGER_FORMATS, Format, Specials
 from spec_pages import inputs
 from spec_pages.markup import signed, table
 
@@ -64,8 +64,20 @@ def _codes(format: Format) -> list[object]:
     ends = [f"{code(bits)}<br>{inputs.value(bits, format)}" for bits in (least, format.largest)]
     return [
         format,
-        code(format.bias << format.fraction_bits << format.padding_bits),
+        code(format.one),
         *ends,
         code(format.infinity) if format.specials is Specials.IEEE else "none",
         "none" if format.specials is Specials.NONE else code(format.quiet_nan),
     ]
+
+
+def integers() -> str:
+    """Each integer format's width and range."""
+    rows = [
+        [
+            *(format, format.width, "two's complement" if format.signed else "unsigned"),
+            *(inputs.number(bits, format) for bits in (format.sign_bit, format.largest)),
+        ]
+        for format in INTEGER_FORMATS.values()
+    ]
+    return table(["Format", "Bits", "Code", "Least", "Largest"], rows)

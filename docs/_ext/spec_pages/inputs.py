@@ -59,4 +59,5 @@ def _factors(vector: Vector, position: int) -> str:
     if op.scale_format:
         block = position // op.scale_block
         factors += [value(one[block], op.scale_format) for one in (vector.scale_a, vector.scale_b)]
-    return " × ".join(f"({one})" if "+" in one or "−2<" in one[1:] else one for one in factors)
+    times = " × " if op.arithmetic.multiplies else " xor "
+    return times.join(f"({one})" if "+" in one or "−2<" in one[1:] else one for one in factors)

@@ -2,38 +2,69 @@
 
 import inspect
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 
+from mmaspec.arithmetic import RULES, Arithmetic
 from mmaspec.arithmetic.parameters import parameters_of
 from mmaspec.conformance.disputes import DISPUTES
-from mmaspec.units.catalog import instruction, representatives
+from mmaspec.formats import Specials
+from mmaspec.units.catalog import instruction
 from mmaspec.units.describe import describe_unspecified
 from mmaspec.units.instruction import Instruction
-from spec_pages import units
+from mmaspec.values.text import parse_number
+from spec_pages import evidence, units
 from spec_pages.markup import architecture_link, grouped, listed, plain, table
 
+_UNUSED = "No built-in instruction follows this rule."
 
-def _users(rule: str) -> list[Instruction]:
-    return [op for op in representatives() if op.arithmetic.name == rule]
+
+def _users(*rules: str) -> list[Instruction]:
+    """The dense instructions that follow some rules. The sparse ones add no arithmetic."""
+    return [op for op in units.established() if op.arithmetic.name in rules and not op.sparsity]
 
 
 def overview() -> str:
     """Every rule, and who uses it."""
-    users = grouped(representatives(), lambda op: type(op.arithmetic))
     rows = [
         [
             units.rule_title(rule),
             inspect.getdoc(rule),
-            listed(architecture_link(op.arch) for op in users[rule]),
+            listed(architecture_link(op.arch) for op in _users(rule.name)) or "Custom units",
         ]
-        for rule in sorted(users, key=lambda rule: rule.number)
+        for rule in sorted(RULES.values(), key=lambda rule: rule.number)
     ]
     return table(["Rule", "In short", "Architectures"], rows)
 
 
+def sources(*rules: str) -> str:
+    """Whose work some rules rest on."""
+    return evidence.behind(ops) if (ops := _users(*rules)) else _UNUSED
+
+
+def results(rule: str, cases: Mapping[str, str]) -> str:
+    """The bits that some inputs, each written "a; b; c", give with each format of D.
+
+    Each input is the last block of its instruction. Operands' formats are named where they matter.
+    """
+
+    def result(op: Instruction, case: str) -> str:
+        a, b, (c,) = (part.split() for part in case.split(";"))
+        x, y = (
+            [0] * (op.k - len(row)) + [parse_number(word, format) for word in row]
+            for row, format in ((a, op.a_format), (b, op.b_format))
+        )
+        return f"`{op.d_format.hex(op.reference(x, y, parse_number(c, op.c_format)))}`"
+
+    ops = (op for op in _users(rule) if op.a_format.specials is op.b_format.specials is Specials.IEEE)
+    columns = grouped(ops, lambda op: tuple(result(op, case) for case in cases.values()))
+    header = [f"{units.operands(some)} into {some[0].d_format}" for some in columns.values()]
+    return table(["Case", *header], list(zip(cases, *columns, strict=True)))
+
+
 def facts(rule: str) -> str:
     """The NaN that the oracle returns under a rule, what is unspecified, and what is disputed."""
-    ops = _users(rule)
+    if not (ops := _users(rule)):
+        return _UNUSED
     by_format = {op.d_format: op for op in ops}
     nans = [f"`{format.hex(_nan(op))}` in {format}" for format, op in by_format.items()]
     unknown = describe_unspecified(ops[0].arithmetic)
@@ -57,7 +88,8 @@ def _nan(op: Instruction) -> int:
 
 def parameters(rule: str) -> str:
     """Each set of parameters that a built-in instruction gives a rule."""
-    ops = _users(rule)
+    if not (ops := _users(rule)):
+        return _UNUSED
     names = list(units.parameters(ops[0].arithmetic))
     scaled = ["Scales"] if ops[0].scale_format else []
     declared = parameters_of(ops[0].arithmetic)
@@ -116,12 +148,15 @@ def _rows(ops: list[Instruction]) -> list[list[Instruction]]:
 
     def kind(op: Instruction) -> Hashable:
         own = units.parameters(op.arithmetic)
-        shared = (value for name, value in own.items() if name not in ("block_size", "half"))
+        del own["block_size"]
+        shared = (value for value in own.values() if not isinstance(value, Arithmetic))
         size = op.arithmetic.block_size if op.arch in uneven else None
-        return op.c_format, op.d_format, max(op.a_format.width, 8), size, *shared
+        width = op.a_format.width if op.a_format.integer else max(op.a_format.width, 8)
+        return op.c_format, op.d_format, width, size, *shared
 
     def use(part: list[Instruction]) -> Hashable:
-        return units.operands(part), _values(part, "block_size")
+        names = units.parameters(part[0].arithmetic)
+        return units.operands(part), _block_sizes(part), *(_values(part, name) for name in names)
 
     rows = [
         [op for part in parts for op in part]

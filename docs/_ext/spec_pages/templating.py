@@ -11,16 +11,19 @@ from spec_pages import markup
 
 GENERATORS = (
     *("architectures", "changes", "differences", "disputes", "evidence", "formats"),
-    *("layouts", "reference", "rules", "source", "theorems", "verdicts", "worked"),
+    *("layouts", "markup", "reference", "rules", "source", "sparsity", "theorems"),
+    *("verdicts", "worked"),
 )
 TEMPLATES = ("spec/", "docs/index", "docs/reference/commands", "docs/reference/api")
+UNTESTED = f"[{markup.badge('untested', 'warm')}](/spec/evidence.md#untested-parts)"
+"""The mark on a part of a rule that no hardware result tests."""
 
 
 def expand(text: str, **names: object) -> str:
-    """Fill in a template. It sees each generator module under its own name."""
+    """Fill in a template. It sees each generator module under its own name, and `untested`."""
     modules = {name: import_module(f"spec_pages.{name}") for name in GENERATORS}
     environment = Environment(undefined=StrictUndefined, keep_trailing_newline=True)
-    return environment.from_string(text).render(modules | names)
+    return environment.from_string(text).render(modules | names, untested=UNTESTED)
 
 
 def expand_page(app: Sphinx, docname: str, source: list[str]) -> None:

@@ -96,7 +96,7 @@ def _witness(entry: Entry) -> str:
     lines = [f"- {inputs.in_values(run)} gives {inputs.number(run.d, op.d_format)}" for run in runs]
     if len(runs) == 1:
         (run,) = runs
-        exact = exact_dot(op.arithmetic, op.operands(run.a, run.b, run.c, run.scale_a, run.scale_b))
+        exact = exact_dot(op.arithmetic, run.operands())
         lines[0] += f", where the exact sum is {inputs.exact(exact)}"
     note = f" ({plain(result.note)})" if result.note else ""
     return "\n".join([":::{container} witness", title + note, *lines, ":::"])

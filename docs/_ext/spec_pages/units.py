@@ -1,12 +1,23 @@
 """How instructions and their arithmetics are named and folded together in tables."""
 
+import re
 from collections.abc import Hashable, Iterable
+from functools import cache
 
 from mmaspec.arithmetic import Arithmetic
 from mmaspec.arithmetic.parameters import Role, parameters_of
-from mmaspec.formats import FORMATS
+from mmaspec.formats import FORMATS, INTEGER_FORMATS
+from mmaspec.units.catalog import established_names, representatives
 from mmaspec.units.instruction import Instruction
 from spec_pages.markup import grouped, listed, signed
+
+_ORDER = [*FORMATS.values(), *INTEGER_FORMATS.values()]
+
+
+@cache
+def established() -> list[Instruction]:
+    """One instruction of each form, on the architectures that are not merely taken for others."""
+    return [op for arch in established_names() for op in representatives(arch)]
 
 
 def parameters(rule: Arithmetic) -> dict[str, object]:
@@ -35,29 +46,39 @@ def show_parameters(rule: Arithmetic) -> str:
 
 
 def behaviour(op: Instruction) -> Hashable:
-    """All that fixes an instruction's arithmetic, apart from the formats of A and B."""
-    rule = op.arithmetic
-    return rule.name, show_parameters(rule), op.c_format, op.d_format, scales(op)
+    """All that fixes an instruction's arithmetic, apart from L and the formats of A and B."""
+    others = parameters(op.arithmetic) | {"block_size": None}
+    shown = map(show_parameter, others.values())
+    return op.arithmetic.name, op.c_format, op.d_format, scales(op), *shown
 
 
 def operand_class(op: Instruction) -> str:
-    """A's format; but formats of a byte or less, which come in every pairing, are one class."""
+    """A's format; but formats that come in every pairing are one class."""
+    if op.a_format.integer:
+        return f"{op.a_format.width}-bit integers"
     return "narrow" if op.a_format.width <= 8 else op.a_format.name
 
 
 def operands(ops: Iterable[Instruction]) -> str:
     """The formats of A and B among some instructions."""
     parts = []
-    order = list(FORMATS.values())
-    ranked = sorted(ops, key=lambda op: (order.index(op.a_format), order.index(op.b_format)))
+    ranked = sorted(ops, key=lambda op: (_ORDER.index(op.a_format), _ORDER.index(op.b_format)))
     for group in grouped(ranked, operand_class).values():
         pairs = dict.fromkeys((op.a_format, op.b_format) for op in group)
         formats = dict.fromkeys(format for pair in pairs for format in pair)
+        free = [x for x in formats if all((x, y) in pairs and (y, x) in pairs for y in formats)]
         if len(pairs) == len(formats) ** 2 > 1:
             parts.append(f"any pair of {listed(formats)}")
+        elif len(pairs) > 3 and all(a in free or b in free for a, b in pairs):
+            parts.append(f"any pair of {listed(formats)} that has {listed(free, ' or ')}")
         else:
             parts += [str(a) if a == b else f"{a} × {b}" for a, b in pairs]
     return listed(parts, "; " if any("," in part for part in parts) else ", ")
+
+
+def modifier(op: Instruction) -> str:
+    """The word of its name that sets it apart from the plain instruction of its types, if any."""
+    return "".join(re.findall(r"\b(?:satfinite|clamp|xor|r[zmp])\b", op.form.spelling))
 
 
 def scales(op: Instruction) -> str:
@@ -69,12 +90,14 @@ def results(op: Instruction) -> str:
     """What follows the formats of A and B in a phrase: any scales, and the formats of C and D."""
     scaled = f" with {scales(op)}" if op.scale_format else ""
     addend = f" from an {op.c_format} C" if op.c_format != op.d_format else ""
-    return f"{scaled}, into {op.d_format}{addend}"
+    modified = f" (`{modifier(op)}`)" if modifier(op) else ""
+    return f"{scaled}, into {op.d_format}{addend}{modified}"
 
 
 def in_full(op: Instruction) -> str:
     """All that it takes to compute an instruction by its rule."""
-    return f"{operands([op])}{results(op)}; $k = {op.k}$, {show_parameters(op.arithmetic)}"
+    depth = f"$k = {op.k}$" + (f", {op.sparsity} sparse" if op.sparsity else "")
+    return f"{operands([op])}{results(op)}; {depth}, {show_parameters(op.arithmetic)}"
 
 
 def rule_link(rule: Arithmetic | type[Arithmetic], text: str = "") -> str:

@@ -6,12 +6,10 @@ from html import escape
 from itertools import groupby
 
 import mmaspec
-from mmaspec.arithmetic import Operands
 from mmaspec.explaining.binary_grid import BinaryGrid, drops_bits
-from mmaspec.explaining.explanation import trace
 from mmaspec.explaining.trace import Stage, StageName, Term
 from mmaspec.explaining.trace_text import short_value, show_result, stage_title
-from mmaspec.units.instruction import Instruction
+from mmaspec.files.vectors import Vector
 from mmaspec_cli.dot_input import DotText
 from spec_pages import units
 from spec_pages.markup import grouped, instruction_name, value_html
@@ -28,10 +26,14 @@ def example(
     """One dot product, stage by stage. Operands are written as on the command line."""
     op = mmaspec.instruction(arch, name)
     given = DotText(a.split(), b.split(), c, scale_a.split(), scale_b.split()).bits(op)
-    explained = trace(op, op.operands(given.a, given.b, given.c, given.scale_a, given.scale_b))
+    scales = {"scale_a": given.scale_a, "scale_b": given.scale_b} if op.scale_format else {}
+    vector = Vector.computed(op, given.a, given.b, given.c, **scales)
+    explained = mmaspec.explain(vector)
     blocks = grouped(explained.stages, lambda stage: stage.block)
-    last = (len(given.a) - 1) // op.arithmetic.block_size
-    rows = [_heading("inputs, as bit patterns", "stage"), *_inputs(op, given)]
+    last = (len(vector.selected or given.a) - 1) // op.arithmetic.block_size
+    if any(sum(stage.error for stage in blocks[block]) for block in blocks if block > last):
+        raise ValueError(f"a block of padding changes this example of {name}: write its zeros out")
+    rows = [_heading("inputs, as bit patterns", "stage"), *_inputs(vector)]
     rows += [row for block in range(last + 1) for row in _block(blocks[block], numbered=last > 0)]
     verdict = (
         f"d = {show_result(explained.d, op.d_format)}, "
@@ -46,7 +48,8 @@ def example(
     )
 
 
-def _inputs(op: Instruction, given: Operands) -> Iterator[str]:
+def _inputs(given: Vector) -> Iterator[str]:
+    op = given.op
     operands = {
         "a": (given.a, op.a_format),
         "b": (given.b, op.b_format),
@@ -59,6 +62,9 @@ def _inputs(op: Instruction, given: Operands) -> Iterator[str]:
             runs = [(format.hex(bits), len(list(run))) for bits, run in groupby(codes)]
             words = [f"{code}×{n}" if n > 3 else " ".join([code] * n) for code, n in runs]
             yield f'<tr><td>{name}</td><td colspan="2"><samp>{" ".join(words)}</samp></td></tr>'
+    if given.selected:
+        columns = ", ".join(map(str, given.selected))
+        yield f'<tr><td>selected</td><td colspan="2">{columns}, which give p0, p1, …</td></tr>'
 
 
 def _block(stages: Sequence[Stage], *, numbered: bool) -> Iterator[str]:
@@ -68,7 +74,7 @@ def _block(stages: Sequence[Stage], *, numbered: bool) -> Iterator[str]:
     block = f"Block {stages[0].block}. " if numbered else ""
     yield _heading(f"{block}The binary point follows the bit worth 2^{grid.point}", "block")
     for stage in stages:
-        terms = [term for term in stage.terms if term.before or term.sources]
+        terms = [term for term in stage.terms if term.before or term.sources or term.error]
         if terms or not stage.terms:
             yield _heading(stage_title(stage), "stage")
         for term in terms:
@@ -85,6 +91,8 @@ def _written(term: Term) -> str:
     )
     if term.exponent is not None:
         text += f", exponent {term.exponent}"
+    if term.error:
+        text += f" → {short_value(term.after)}"
     return f'<tr><td>{escape(term.label)}</td><td colspan="2">{value_html(text)}</td></tr>'
 
 

@@ -114,7 +114,7 @@ _LISTENERS: dict[Callable[..., Any], tuple[Callable[..., None], bool]] = {}
 
 def _hears(stage: Any, *, whole: bool = False) -> Callable[[Callable[..., None]], object]:
     """Decorates what is told of each call of a stage, result first. `whole` hides inner stages."""
-    return lambda listener: _LISTENERS.setdefault(stage.__wrapped__, (listener, whole))
+    return lambda listener: _LISTENERS.setdefault(stage.__wrapped__, (listener, whole))[0]
 
 
 class _Recorder:
