@@ -70,7 +70,7 @@ def departures(arch: Architecture) -> str:
         forms = set(other.forms)
         if ops := [op for op in representatives(one.name) if op.form not in forms]:
             parts += [f"It {verb} these:", "\n".join(f"- {x}" for x in changes.described(ops))]
-    return "\n\n".join(parts) or f"It has all the instructions of {model.name}, and no others."
+    return "\n\n".join(parts) or f"It is given all the instructions of {model.name}."
 
 
 def instructions(arch: Architecture) -> str:
