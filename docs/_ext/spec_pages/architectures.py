@@ -104,24 +104,28 @@ def _family(ops: Sequence[Instruction]) -> Iterator[str]:
 
 
 def _variants(some: Sequence[Instruction], family: Sequence[Instruction]) -> str:
-    def kind(op: Instruction) -> str:
-        return "integers" if op.arithmetic.integer else "scaled" if op.scale_format else "floats"
+    def kinds(ops: Sequence[Instruction]) -> str:
+        scalings = {bool(op.scale_format) for op in ops if not op.arithmetic.integer}
+        floats = "floats" if scalings else ""
+        if len(scalings) == 1 and any(op.scale_format for op in family):
+            floats = f"floats {'with' if any(scalings) else 'without'} scales"
+        integers = "integers" * any(op.arithmetic.integer for op in ops)
+        return " and for ".join(filter(None, [floats, integers]))
 
-    name = f"`{some[0].form.variant or some[0].family}`"
-    words = {"floats": "floats without scales", "scaled": "floats with scales"}
-    kinds = listed((words.get(kind(op), kind(op)) for op in some), " and ")
-    return f"{name}, for {kinds}" if len(set(map(kind, family))) > 1 else name
+    return f"`{some[0].form.variant or some[0].family}`, for {kinds(some)}"
 
 
 def _rows(ops: Sequence[Instruction]) -> Iterator[list[str]]:
-    """Instructions share a row if only like operands set them apart, or only an L that is k."""
+    """Instructions share a row if they take the same operands, and differ at most in an L of k."""
     for alike in grouped(ops, lambda op: (units.operand_class(op), units.behaviour(op))).values():
-        sizes = grouped(alike, lambda op: op.arithmetic.block_size)
+        sizes = grouped(alike, lambda op: str(op.arithmetic.block_size))
         one_block = all(op.arithmetic.block_size == op.dense.k for op in alike)
         if len(sizes) > 1 and one_block and len({op.evidence.level for op in alike}) == 1:
-            yield _row(alike, "k/2" if alike[0].sparsity else "k")
-        else:
-            yield from (_row(some, str(size)) for size, some in sizes.items())
+            sizes = {"k/2" if alike[0].sparsity else "k": alike}
+        for size, some in sizes.items():
+            names = grouped(some, lambda op: _pattern(op, paired=True)).values()
+            for parts in grouped(names, units.operands).values():
+                yield _row([op for part in parts for op in part], size)
 
 
 def _row(ops: Sequence[Instruction], size: str) -> list[str]:

@@ -54,9 +54,7 @@ def kinds() -> str:
     for level, works in grouped(_sources(), lambda source: source.level).items():
         credits = "\n".join(f"{_number(work)}. {_credit(work)}" for work in works)
         meaning = sentence(MEANINGS[level])
-        sections.append(
-            f"### {level.value.capitalize()}\n\n{shown(level)} {meaning}.\n\n{credits}"
-        )
+        sections.append(f"### {level.value.capitalize()}\n\n{shown(level)} {meaning}.\n\n{credits}")
     return "\n\n".join(sections)
 
 

@@ -55,7 +55,9 @@ def results(rule: str, cases: Mapping[str, str]) -> str:
         )
         return f"`{op.d_format.hex(op.reference(x, y, parse_number(c, op.c_format)))}`"
 
-    ops = (op for op in _users(rule) if op.a_format.specials is op.b_format.specials is Specials.IEEE)
+    ops = (
+        op for op in _users(rule) if op.a_format.specials is op.b_format.specials is Specials.IEEE
+    )
     columns = grouped(ops, lambda op: tuple(result(op, case) for case in cases.values()))
     header = [f"{units.operands(some)} into {some[0].d_format}" for some in columns.values()]
     return table(["Case", *header], list(zip(cases, *columns, strict=True)))
