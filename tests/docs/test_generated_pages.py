@@ -76,7 +76,7 @@ def test_every_instruction_has_one_row_with_its_own_parameters(arch):
         spellings = spellings_of(op)
         (row,) = {tuple(row) for name, row in named if name in spellings and takes(row[0], op)}
         assert f"[{op.arithmetic.number} {op.arithmetic.name.replace('-', ' ')}]" in text_of(row[1])
-        shown = re.sub(r"L = k(/2)?", lambda k: f"L = {op.k // (2 if k[1] else 1)}", row[1])
+        shown = row[1].replace("L = k/2", f"L = {op.k // 2}").replace("L = k", f"L = {op.k}")
         for name, letter in letters(op.arithmetic).items():
             if (value := getattr(op.arithmetic, name)) is not None:
                 assert f"${letter} = {value}$" in shown
@@ -122,7 +122,7 @@ def test_a_new_rule_needs_only_its_page(monkeypatch):
         number, name = 99, "new-sum"
         depth: int = parameter(Role.KEPT_BITS, "Z", "{} deep", 77)
 
-    page = '{{ rules.facts("new-sum") }}{{ rules.parameters("new-sum") }}{{ rules.sources("new-sum") }}'
+    page = "".join(f"{{{{ rules.{x}('new-sum') }}}}" for x in ("facts", "parameters", "sources"))
     assert "(/spec/rules/new-sum.md)" in line_with(rules.overview(), "A new way", "Custom units")
     assert "No built-in instruction" in templating.expand(page)
 
