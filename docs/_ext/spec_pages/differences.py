@@ -1,7 +1,7 @@
 """The matrix of differences, and each architecture's distinguishing inputs."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 from mmaspec.architectures.definition import Architecture
 from mmaspec.files.vectors import Vector
@@ -12,7 +12,7 @@ from mmaspec_proofs.distinguishing.matrix import Difference, differences
 from spec_pages import inputs, units
 from spec_pages.markup import architecture_link, badge, grouped, listed, slug, table
 
-_all = cache(differences)
+_all = cache(partial(differences, mixed=False))
 
 
 def summary() -> str:

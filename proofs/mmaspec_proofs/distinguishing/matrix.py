@@ -41,11 +41,16 @@ def shared_types() -> Iterator[tuple[OperandTypes, Instruction, Instruction]]:
         yield from ((types, *pair) for pair in combinations(defaults, 2))
 
 
-def differences() -> list[Difference]:
-    """Compare every pair. Pairs with the same two arithmetics share one answer."""
+def differences(*, mixed: bool = True) -> list[Difference]:
+    """Compare every pair. Pairs with the same two arithmetics share one answer.
+
+    Without `mixed`, the types whose A and B have different formats are left out.
+    """
     answers: dict[tuple[str, str], Distinction] = {}
     rows = []
     for types, first, second in shared_types():
+        if not mixed and types.a != types.b:
+            continue
         if (key := (description(first), description(second))) not in answers:
             answers[key] = distinguish(first, second)
         found = zip(answers[key].vectors, (first, second), strict=False)
