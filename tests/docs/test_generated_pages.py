@@ -124,6 +124,7 @@ def test_a_new_rule_needs_only_its_page(monkeypatch):
 
     page = "".join(f"{{{{ rules.{x}('new-sum') }}}}" for x in ("facts", "parameters", "sources"))
     assert "(/spec/rules/new-sum.md)" in line_with(rules.overview(), "A new way", "Custom units")
+    assert rules.contents().split()[-3:] == ["sparsity", "new-sum", "```"]
     assert "No built-in instruction" in templating.expand(page)
 
     op = instruction("A100", "mma.m16n8k16.f32.f16.f16.f32")

@@ -36,6 +36,12 @@ def overview() -> str:
     return table(["Rule", "In short", "Architectures"], rows)
 
 
+def contents() -> str:
+    """The table of contents of the rules' pages, by number."""
+    pages = {(rule.number, units.rule_page(rule)) for rule in RULES.values()} | {(13, "sparsity")}
+    return "```{toctree}\n:hidden:\n\n" + "".join(f"{page}\n" for _, page in sorted(pages)) + "```"
+
+
 def sources(*rules: str) -> str:
     """Whose work some rules rest on."""
     return evidence.behind(ops) if (ops := _users(*rules)) else _UNUSED

@@ -100,10 +100,14 @@ def in_full(op: Instruction) -> str:
     return f"{operands([op])}{results(op)}; {depth}, {show_parameters(op.arithmetic)}"
 
 
+def rule_page(rule: Arithmetic | type[Arithmetic]) -> str:
+    """The name of a rule's page, which is that of the module that defines it."""
+    return rule.__module__.rpartition(".")[2].replace("_", "-")
+
+
 def rule_link(rule: Arithmetic | type[Arithmetic], text: str = "") -> str:
-    """A link to a rule's page, which is named after the module that defines it."""
-    page = rule.__module__.rpartition(".")[2].replace("_", "-")
-    return f"[{text or rule.number}](/spec/rules/{page}.md)"
+    """A link to a rule's page."""
+    return f"[{text or rule.number}](/spec/rules/{rule_page(rule)}.md)"
 
 
 def rule_title(rule: type[Arithmetic]) -> str:

@@ -26,8 +26,9 @@ def example(
     """One dot product, stage by stage. Operands are written as on the command line."""
     op = mmaspec.instruction(arch, name)
     given = DotText(a.split(), b.split(), c, scale_a.split(), scale_b.split()).bits(op)
-    scales = {"scale_a": given.scale_a, "scale_b": given.scale_b} if op.scale_format else {}
-    vector = Vector.computed(op, given.a, given.b, given.c, **scales)
+    vector = Vector.computed(
+        op, given.a, given.b, given.c, scale_a=given.scale_a, scale_b=given.scale_b
+    )
     explained = mmaspec.explain(vector)
     blocks = grouped(explained.stages, lambda stage: stage.block)
     last = (len(vector.selected or given.a) - 1) // op.arithmetic.block_size
