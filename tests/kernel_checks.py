@@ -54,22 +54,24 @@ def paths(op):
 
 @cache
 def covering_instructions():
-    """Every built-in arithmetic at every k, but not every pair of narrow formats.
+    """The built-in arithmetics, but not every pair of narrow formats.
 
-    Some arithmetics differ only in that pair, and have the same vector steps. Of those it keeps
-    each format with itself, one mixed pair, and enough more to have each format on each side.
+    A family's arithmetics differ only in that pair. Each family has every k, and for each of its
+    vector steps every format on each side: with itself if it can, which reaches furthest. Each
+    rule also has a mixed pair.
     """
-    covered, kept = set(), set()
-    for op in sorted(distinct_instructions(), key=lambda op: op.a_format != op.b_format):
+    covered, kept = set(), []
+    for op in sorted(distinct_instructions(), key=lambda op: (op.a_format != op.b_format, op.k)):
         a, b, family = op.a_format, op.b_format, op.arithmetic
         if max(a.width, b.width) <= 8:
             family = replace(family, a_format=E4M3, b_format=E4M3)
         steps = tuple(plan.step for plan in paths(op).plans)
-        traits = {(family, op.k, steps, x) for x in (("a", a), ("b", b), ("mixed", a != b))}
+        traits = {(family, steps, "a", a), (family, steps, "b", b), (family, op.k)}
+        traits.add((family.name, op.d_format, a != b))
         if traits - covered:
             covered |= traits
-            kept.add(op)
-    return [op for op in distinct_instructions() if op in kept]
+            kept.append(op)
+    return kept
 
 
 def edge_rows(op, count, seed=0):

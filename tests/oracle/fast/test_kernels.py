@@ -31,13 +31,13 @@ every_unit = each(UNITS)
 every_vector_unit = each([op for op in UNITS if paths(op).plans])
 
 
-def test_the_units_have_each_format_on_each_side_of_each_circuit():
+def test_the_units_have_each_k_of_each_circuit_and_each_format_on_each_side():
     def traits(ops):
         operands = ("a_format", "b_format")
         return {
-            (*(x for x in vars(op.arithmetic).items() if x[0] not in operands), op.k, side, format)
+            (*(x for x in vars(op.arithmetic).items() if x[0] not in operands), trait)
             for op in ops
-            for side, format in enumerate([op.a_format, op.b_format])
+            for trait in [op.k, *enumerate([op.a_format, op.b_format])]
         }
 
     assert traits(UNITS) == traits(distinct_instructions())
