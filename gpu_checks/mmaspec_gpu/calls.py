@@ -6,11 +6,13 @@ from typing import Any, TypeVar, overload
 
 from mmaspec.errors import InputTypeError
 from mmaspec.formats import F32
-from mmaspec.units.calls import row_operands, tile_operands
+from mmaspec.units.calls import row_operands, tile_operands, with_places
 from mmaspec.units.catalog import architecture, instruction
 from mmaspec.units.instruction import Instruction
 from mmaspec.units.mmasim_style import Backend, MmasimStyle
 from mmaspec.values.arrays import from_bits
+from mmaspec.values.recode import Bits
+from mmaspec.values.selection import Places
 from mmaspec.values.tensors import like_inputs
 from mmaspec_gpu.checks.bench import Bench
 from mmaspec_gpu.checks.selection import own_architecture
@@ -38,19 +40,46 @@ class Kernel:
     def __repr__(self) -> str:
         return f"<Kernel {self.instruction.name} on {self._runner.device.info.name}>"
 
-    def __call__(self, A: Any, B: Any, C: Any, *, scale_a: Any = None, scale_b: Any = None) -> Any:
+    def __call__(
+        self,
+        A: Any,
+        B: Any,
+        C: Any,
+        *,
+        scale_a: Any = None,
+        scale_b: Any = None,
+        selected: Any = None,
+    ) -> Any:
         """D = A·B + C for tiles of (m, k), (k, n) and (m, n), with any leading batch dimensions."""
         op = self.instruction
         batch, operands = tile_operands(op, A, B, C, scale_a, scale_b)
-        bits = self._runner.tiles(*operands).reshape(*batch, op.m, op.n)
+        places = self._places(operands[0], batch, selected, "A")
+        bits = self._runner.tiles(*operands, places=places).reshape(*batch, op.m, op.n)
         return like_inputs(from_bits(bits, op.d_format), A, B, C, scale_a, scale_b)
 
-    def dot(self, a: Any, b: Any, c: Any, *, scale_a: Any = None, scale_b: Any = None) -> Any:
+    def dot(
+        self,
+        a: Any,
+        b: Any,
+        c: Any,
+        *,
+        scale_a: Any = None,
+        scale_b: Any = None,
+        selected: Any = None,
+    ) -> Any:
         """Dot products: a and b are (..., k), c is (...), and any scales are (..., k/block)."""
         op = self.instruction
         batch, operands = row_operands(op, a, b, c, scale_a, scale_b)
-        bits = self._runner.dot(*operands).reshape(batch)
+        places = self._places(operands[0], batch, selected, "a")
+        bits = self._runner.dot(*operands, places=places).reshape(batch)
         return like_inputs(from_bits(bits, op.d_format), a, b, c, scale_a, scale_b)
+
+    def _places(self, A: Bits, batch: tuple[int, ...], selected: Any, name: str) -> Places | None:
+        """Where a sparse A's stored values lie. The errors are those of the instruction."""
+        if not self.instruction.sparsity and selected is None:
+            return None
+        placed = with_places(self.instruction, A.reshape(*batch, *A.shape[1:]), selected, name)
+        return placed.reshape(A.shape)[..., 1::2].astype("i1")
 
 
 @overload

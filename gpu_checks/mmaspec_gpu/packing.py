@@ -1,6 +1,6 @@
 """Records: the bytes that one thread block reads or writes, and the operands' places in them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -80,10 +80,10 @@ class Record:
         elements = np.asarray(np.ravel_multi_index(indices, shape))
         self.placements[name] = Placement(shape, element_bits, elements, first_bits)
 
-    def pack(self, names: Sequence[str], operands: Sequence[Bits]) -> Bytes:
+    def pack(self, operands: Mapping[str, Bits]) -> Bytes:
         """One record for each entry of the operands' first dimension."""
-        records = np.zeros((len(operands[0]), self.size), np.uint8)
-        for name, operand in zip(names, operands, strict=True):
+        records = np.zeros((len(operands["A"]), self.size), np.uint8)
+        for name, operand in operands.items():
             self.placements[name].write(records, operand)
         return records
 

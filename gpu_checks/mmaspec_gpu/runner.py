@@ -1,10 +1,12 @@
 """A loaded kernel, driven with arrays of bit patterns that have been checked already."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from mmaspec.values.recode import Bits, bits_dtype
+from mmaspec.values.selection import Places
+from mmaspec_gpu import sparse
 from mmaspec_gpu.compilers import Module
 from mmaspec_gpu.devices.device import Device, Launch
 from mmaspec_gpu.errors import DeviceError
@@ -16,32 +18,42 @@ _LAUNCH_BYTES = 32 << 20
 
 
 class Runner:
-    """One kernel on one device. Operands come in the order A, B, C, scale_a, scale_b."""
+    """One kernel on one device. Operands come in the order A, B, C, scale_a, scale_b.
+
+    A sparse instruction takes A whole, and the `places` of its stored values in their groups.
+    """
 
     def __init__(self, device: Device, program: Program, module: Module) -> None:
         self.device, self.program = device, program
         self.op, self.k = program.op, program.op.k * program.schedule.steps
         self._handle = device.load(module, program.entry)
 
-    def tiles(self, *operands: Bits) -> Bits:
+    def tiles(self, *operands: Bits, places: Places | None = None) -> Bits:
         """D for a batch of tiles of exactly the kernel's shape."""
         op, count = self.op, len(operands[0])
+        named = dict(zip(INPUTS, operands, strict=False))
+        if op.sparsity:
+            assert places is not None
+            named["A"] = sparse.stored(named["A"], places, op.sparsity)
+            named["indices"] = sparse.indices(places, op.sparsity)
         batch = max(1, _LAUNCH_BYTES // self.program.inputs.size) * op.blocks
         D = np.empty((count, op.m, op.n), bits_dtype(op.d_format))
         for start in range(0, count, batch):
-            part = [operand[start : start + batch] for operand in operands]
-            D[start : start + batch] = self._results(self._pack(part))[: len(part[0])]
+            part = {name: operand[start : start + batch] for name, operand in named.items()}
+            D[start : start + batch] = self._results(self._pack(part))[: len(part["A"])]
         return D
 
     def cycles(self, *operands: Bits) -> int:
         """How long a scheduled kernel's iterations take on the first tile, alone on the device."""
-        outputs = self._launch(self._pack([operand[:1] for operand in operands]), POISON)
+        first = {name: operand[:1] for name, operand in zip(INPUTS, operands, strict=False)}
+        outputs = self._launch(self._pack(first), POISON)
         return int(self.program.outputs.placements["cycles"].read(outputs).item())
 
-    def _pack(self, operands: Sequence[Bits]) -> Bytes:
-        records = -(-len(operands[0]) // self.op.blocks)
-        grouped = [_in_groups(operand, records, self.op.blocks) for operand in operands]
-        return self.program.inputs.pack(INPUTS[: len(operands)], grouped)
+    def _pack(self, operands: Mapping[str, Bits]) -> Bytes:
+        size = self.op.blocks
+        records = -(-len(operands["A"]) // size)
+        grouped = {name: _in_groups(tiles, records, size) for name, tiles in operands.items()}
+        return self.program.inputs.pack(grouped)
 
     def _launch(self, inputs: Bytes, poison: int) -> Bytes:
         program = self.program
@@ -60,7 +72,7 @@ class Runner:
         return D.reshape(-1, self.op.m, self.op.n)
 
     def multiply(self, A: Bits, B: Bits, C: Bits, *scales: Bits) -> Bits:
-        """Like the engine's: products of any M and N, chained along a K that k divides."""
+        """Like the engine's: dense products of any M and N, chained along a K that k divides."""
         op, (count, M, N) = self.op, C.shape
         rows, columns = round_up(M, op.m), round_up(N, op.n)
         grid = count, rows // op.m, columns // op.n
@@ -82,15 +94,18 @@ class Runner:
         whole = D.reshape(*grid, op.m, op.n).swapaxes(2, 3).reshape(count, rows, columns)
         return np.ascontiguousarray(whole[:, :M, :N])
 
-    def dot(self, a: Bits, b: Bits, c: Bits, *scales: Bits) -> Bits:
+    def dot(self, a: Bits, b: Bits, c: Bits, *scales: Bits, places: Places | None = None) -> Bits:
         """Like the engine's: dot products, chained along a length that k divides."""
         steps = a.shape[1] // self.k
-        parts = [np.split(operand, steps, axis=1) for operand in (a, b, *scales)]
-        for a_part, b_part, *scale_parts in zip(*parts, strict=True):
-            c = self._diagonals(a_part, b_part, c, scale_parts)
+        for step in range(steps):
+            a_part, b_part, *scale_parts = (np.split(x, steps, 1)[step] for x in (a, b, *scales))
+            places_part = None if places is None else np.split(places, steps, 1)[step]
+            c = self._diagonals(a_part, b_part, c, scale_parts, places_part)
         return c
 
-    def _diagonals(self, a: Bits, b: Bits, c: Bits, scales: Sequence[Bits]) -> Bits:
+    def _diagonals(
+        self, a: Bits, b: Bits, c: Bits, scales: Sequence[Bits], places: Places | None
+    ) -> Bits:
         """Put dot products on a diagonal of each tile. It moves, to visit every element of D."""
         m, n = self.op.m, self.op.n
         tile, place = np.divmod(np.arange(len(c)), min(m, n))
@@ -106,7 +121,11 @@ class Runner:
         B, *scale_b = (as_rows(operand, n, column).swapaxes(1, 2) for operand in (b, *scales[1:]))
         C = np.zeros((tiles, m, n), c.dtype)
         C[tile, row, column] = c
-        d: Bits = self.tiles(A, B, C, *scale_a, *scale_b)[tile, row, column]
+        tiled = None
+        if sparsity := self.op.sparsity:  # The unused rows need indices that are allowed, too.
+            tiled = sparse.first_places(sparsity, (tiles, m, self.k // 2))
+            tiled[tile, row] = places
+        d: Bits = self.tiles(A, B, C, *scale_a, *scale_b, places=tiled)[tile, row, column]
         return d
 
 

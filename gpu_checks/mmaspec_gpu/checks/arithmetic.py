@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mmaspec.conformance import conformance_suite
-from mmaspec.search.sampling import KINDS, sample
+from mmaspec.search.sampling import KINDS
 from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.checks.mismatches import shrink_mismatches
 from mmaspec_gpu.checks.questions import answer, open_questions
@@ -16,7 +16,7 @@ from mmaspec_gpu.checks.selection import Subject
 from mmaspec_gpu.checks.trials import (
     Trial,
     random_tiles,
-    try_rows,
+    try_samples,
     try_tiles,
     try_vectors,
     unspecified_outcomes,
@@ -50,13 +50,13 @@ def check_arithmetic(
 
 
 def _trials(runner: Runner, model: Instruction, samples: int, seed: int) -> Iterator[Trial]:
-    yield from try_vectors(runner, model, "conformance", conformance_suite(model))
+    yield from try_vectors(runner, model, "conformance", conformance_suite(model.dense))
     questions = [dispute.vector for dispute in open_questions(model)]
     yield from try_vectors(runner, model, "questions", questions)
     for kind in KINDS:
-        yield try_rows(runner, model, kind, sample(model, samples, kind, seed))
+        yield try_samples(runner, model, kind, samples, seed)
     count = -(-min(samples, _MOST_TILED_RESULTS) // (runner.op.m * runner.op.n))
-    yield try_tiles(runner, model, "tiles", random_tiles(runner, count, seed))
+    yield try_tiles(runner, model, "tiles", *random_tiles(runner, count, seed))
 
 
 def record(result: Result, trial: Trial) -> None:

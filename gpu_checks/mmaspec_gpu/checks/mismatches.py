@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice, zip_longest
+from typing import Any
+
+import numpy as np
 
 from mmaspec.arithmetic import Operands
 from mmaspec.conformance.neighbours import neighbours
 from mmaspec.explaining.explanation import explain
 from mmaspec.files.vectors import Vector
-from mmaspec.search.simplifying import simplify, used_positions
+from mmaspec.search.simplifying import simplify
+from mmaspec.values.recode import bits_dtype
 from mmaspec.values.text import show_without_payload
 from mmaspec_gpu.checks.results import Mismatch
-from mmaspec_gpu.checks.trials import Trial, as_arrays, operands_of
+from mmaspec_gpu.checks.trials import Trial, as_arrays, try_rows
 from mmaspec_gpu.runner import Runner
 
 MOST_SHRUNK = 8
@@ -35,39 +40,56 @@ def shrink_mismatches(runner: Runner, trials: Sequence[Trial]) -> list[Mismatch]
 def _shrunk(runner: Runner, vector: Vector) -> Vector | None:
     """A simpler input on which the device still differs, or None if this one does so no longer."""
     model, runs, last = vector.op, 0, vector
+    operands = vector.operands()
 
-    def differs(operands: Operands) -> bool:
+    def differs(selection: dict[str, Any], operands: Operands) -> bool:
         nonlocal runs, last
         if (runs := runs + 1) > _MOST_RUNS:
             return False
-        d = runner.dot(*as_arrays(model, [operands])).item()
-        if model.agrees(d, model.chain(operands)):
+        trial = try_rows(runner, model, "shrunk", as_arrays(model, [operands]), **selection)
+        (found,) = trial.vectors([0])
+        if found.matches(found.expected()):
             return False
-        last = Vector(
-            model, operands.a, operands.b, operands.c, d, operands.scale_a, operands.scale_b
-        )
+        last = found
         return True
 
-    if not differs(operands := operands_of(vector, model)):
-        return None
-    simplify(operands, model, differs)
-    return last
+    # A sparse vector keeps its selection, and then the rest of its b, only if the mismatch needs it.
+    for selection in _selections(vector):
+        if differs(selection, operands):
+            simplify(operands, model.dense, partial(differs, selection))
+            return last
+    return None
+
+
+def _selections(vector: Vector) -> list[dict[str, Any]]:
+    """Options of `try_rows`, from the plainest to those that give the vector itself."""
+    if not (sparsity := vector.op.sparsity):
+        return [{}]
+    places = (np.array([vector.selected]) % sparsity.group).astype(np.int8)
+    unselected = np.array([vector.b], bits_dtype(vector.op.b_format))
+    return [{}, {"places": places}, {"places": places, "unselected": unselected}]
 
 
 def _explanation(vector: Vector) -> str:
     """The input, both results, the changes to the rule that give the device's, and the trace."""
     op, format = vector.op, vector.op.d_format
     record = vector.to_record()
-    length = max(used_positions(vector.a, vector.b), default=0) + 1
+    # Only +0 may be left off, since that is the padding: on RDNA3 a product of -0 is not neutral.
+    pairs = enumerate(zip(vector.a, vector.b, strict=True), 1)
+    length = max((count for count, pair in pairs if any(pair)), default=1)
     shown = {"a": record["a"][:length], "b": record["b"][:length], "c": [record["c"]]}
     shown |= {name: record[name] for name in ("scale_a", "scale_b") if name in record}
+    if vector.selected:
+        shown["selected"] = map(str, vector.selected)
     lines = [f"{name:14} {','.join(patterns)}" for name, patterns in shown.items()]
     lines += [
         f"{who:14} {format.hex(bits)}  {show_without_payload(bits, format)}"
         for who, bits in (("device", vector.d), ("specification", vector.expected()))
     ]
-    operands = operands_of(vector, op)
-    changes = [other.name for other in neighbours(op) if vector.matches(other.op.chain(operands))]
+    operands = vector.operands()
+    changes = [
+        other.name for other in neighbours(op.dense) if vector.matches(other.op.chain(operands))
+    ]
     if changes:
         lines.append(f"Each of these changes gives the device's result: {', '.join(changes)}.")
     return "\n".join([*lines, str(explain(replace(vector, d=vector.expected())))])

@@ -15,8 +15,8 @@ def open_questions(op: Instruction) -> list[Dispute]:
         dispute
         for dispute in DISPUTES
         if signature(dispute.op) == signature(op)
-        and len(dispute.a) <= op.k
-        and op.reference(dispute.a, dispute.b, dispute.c) == dispute.ours
+        and len(dispute.a) <= op.dense.k
+        and op.dense.reference(dispute.a, dispute.b, dispute.c) == dispute.ours
     ]
 
 

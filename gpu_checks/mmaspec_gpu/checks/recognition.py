@@ -17,7 +17,7 @@ def recognise(result: Result, runner: Runner, seed: int) -> None:
     result.detail = (
         f"its capture fits {f'instructions of {archs}' if archs else 'nothing modelled'}"
     )
-    if fitting or op.scale_format:
+    if fitting or op.scale_format or op.sparsity or op.a_format.integer:
         return
     found = characterise(
         runner.dot,

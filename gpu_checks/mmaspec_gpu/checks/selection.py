@@ -9,7 +9,7 @@ from mmaspec.errors import InputError
 from mmaspec.units.catalog import architecture, as_unit, instruction, representatives
 from mmaspec.units.defaults import operand_types, types_of
 from mmaspec.units.instruction import Instruction
-from mmaspec_gpu.kernels import has_kernel, mfma, require_kernel
+from mmaspec_gpu.kernels import amd, has_kernel, require_kernel
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,11 @@ class Subject:
 
 
 def architecture_of(target: str) -> Architecture | None:
-    """The architecture of a compiler target, if it is modelled."""
-    return next((arch for arch in all_architectures() if target in arch.targets), None)
+    """The architecture of a compiler target, if it is modelled. Old names count too."""
+    for arch in all_architectures():
+        if target in (*arch.targets, *arch.products.split(", ")):
+            return arch
+    return None
 
 
 def target_of(name: str) -> str:
@@ -56,15 +59,24 @@ def own_architecture(target: str, claimed: Architecture | None) -> Architecture 
     own = architecture_of(target)
     if claimed and own and claimed is not own:
         raise InputError(f"this GPU is {own.name} ({target}), not {claimed.name}")
-    if claimed and claimed not in _relatives(target):
+    if claimed and claimed.vendor != _vendor(target):
         raise InputError(f"this GPU ({target}) can't run {claimed.vendor}'s instructions")
     return own or claimed
 
 
+def _vendor(target: str) -> str:
+    return "NVIDIA" if target.startswith("sm_") else "AMD"
+
+
 def _relatives(target: str) -> list[Architecture]:
-    """The architectures of a target's vendor, the newest first."""
-    vendor = "NVIDIA" if target.startswith("sm_") else "AMD"
-    return [arch for arch in reversed(all_architectures()) if arch.vendor == vendor]
+    """The architectures whose instructions a target may have, the newest first.
+
+    AMD's generations give one name to instructions with other layouts, so its own comes alone.
+    """
+    vendor = _vendor(target)
+    archs = [a for a in reversed(all_architectures()) if a.vendor == vendor and not a.assumed]
+    alike = [arch for arch in archs if vendor == "AMD" and arch.targets[0][:-2] == target[:-2]]
+    return alike or archs
 
 
 def _named(sources: Sequence[Architecture], name: str) -> Instruction:
@@ -86,7 +98,7 @@ def _every_form(sources: Sequence[Architecture]) -> list[Instruction]:
     found: dict[str, Instruction] = {}
     for arch in sources:
         for op in representatives(arch.name):
-            found.setdefault(mfma.builtin(op) if op.family == "v_mfma" else op.name, op)
+            found.setdefault(amd.call(op) if op.family == "v_mfma" else op.name, op)
     return list(found.values())
 
 
@@ -94,7 +106,7 @@ def _like(unit: Instruction, ops: Sequence[Instruction], named: bool) -> list[In
     """The instructions that can take a custom unit's operands: all those named, or the first."""
 
     def signature(op: Instruction) -> tuple[object, ...]:
-        return types_of(op), op.c_format, op.d_format, op.k
+        return types_of(op), op.c_format, op.d_format, op.k, op.sparsity
 
     fitting = [op for op in ops if has_kernel(op) and signature(op) == signature(unit)]
     if not fitting or (named and len(fitting) < len(ops)):

@@ -60,7 +60,7 @@ def check_swizzles(bench: Bench, pairs: list[Pair], seed: int) -> Iterator[Resul
 def _check_mode(result: Result, bench: Bench, once: Program, timed: Program, seed: int) -> Bits:
     """Return the bits of the product, and those of the timed kernel's sum of many such."""
     runner, timer = bench.tested_runner(once), bench.runner(timed)
-    tiles = random_tiles(runner, _TILES, seed)
+    tiles, _ = random_tiles(runner, _TILES, seed)
     trial = try_tiles(runner, once.op, f"swizzle {once.schedule.mode}", tiles)
     record(result, trial)
     record_mismatches(result, runner, [trial])

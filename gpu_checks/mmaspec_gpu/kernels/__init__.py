@@ -2,11 +2,18 @@
 
 from mmaspec.errors import InputError
 from mmaspec.units.instruction import Instruction
-from mmaspec_gpu.kernels import mfma, mma, tcgen05, wgmma, wmma
+from mmaspec_gpu.kernels import amd, mma, tcgen05, wgmma, wmma
 from mmaspec_gpu.kernels.program import ONCE, Program, Schedule
 
-_IN_REGISTERS = {"mma.sync": mma.generate, "wmma": wmma.generate, "v_mfma": mfma.generate}
-_IN_SHARED_MEMORY = {"wgmma": wgmma.generate, "tcgen05.mma": tcgen05.generate}
+_IN_REGISTERS = {
+    **dict.fromkeys(("mma.sync", "mma.sp"), mma.generate),
+    "wmma": wmma.generate,
+    **dict.fromkeys(("v_mfma", "v_smfmac", "v_wmma", "v_swmmac"), amd.generate),
+}
+_IN_SHARED_MEMORY = {
+    **dict.fromkeys(("wgmma", "wgmma.sp"), wgmma.generate),
+    **dict.fromkeys(("tcgen05.mma", "tcgen05.mma.sp"), tcgen05.generate),
+}
 
 
 def has_kernel(op: Instruction) -> bool:

@@ -1,10 +1,10 @@
-"""mma.sync: one warp, with every operand in registers."""
+"""mma.sync and mma.sp: one warp, with every operand in registers."""
 
 import numpy as np
 
 from mmaspec.formats import F32
 from mmaspec.units.instruction import Instruction
-from mmaspec_gpu.kernels.fragments import Fragment, Layout, fragment
+from mmaspec_gpu.kernels.fragments import Fragment, Layout, fragment, index_fragment
 from mmaspec_gpu.kernels.program import Program, operand, slot_bits
 from mmaspec_gpu.kernels.ptx import PtxKernel, vector
 from mmaspec_gpu.layouts import registers
@@ -12,7 +12,7 @@ from mmaspec_gpu.layouts.registers import WARP
 
 
 def generate(op: Instruction) -> Program:
-    """The kernel for an mma.sync instruction."""
+    """The kernel for an mma.sync or mma.sp instruction."""
     kernel = PtxKernel(op, WARP)
     sources = [
         vector(
@@ -20,6 +20,8 @@ def generate(op: Instruction) -> Program:
         )
         for name in "ABC"
     ]
+    if op.sparsity:
+        sources += [*kernel.load("indices", index_fragment(kernel.inputs, op, WARP)), "0"]
     if op.scale_format:
         for name in ("scale_a", "scale_b"):
             sources += [*kernel.load(name, _scales(kernel, name)), "{0, 0}"]

@@ -3,17 +3,18 @@
 import re
 from dataclasses import dataclass
 
-from mmaspec.formats import Format
+from mmaspec.formats import Format, IntegerFormat
 from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.layouts.shared_memory import MODES
 from mmaspec_gpu.packing import Record
 
 INPUTS = ("A", "B", "C", "scale_a", "scale_b")
+INDEX = IntegerFormat("index", 2, signed=False)
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """How wgmma and tcgen05.mma go through their operands in shared memory."""
+    """How a dense wgmma or tcgen05.mma goes through its operands in shared memory."""
 
     mode: str = "none"
     """The swizzle."""
@@ -43,7 +44,7 @@ class Program:
     source: str
     threads: int
     inputs: Record
-    """It places the operands that INPUTS names."""
+    """It places the operands that INPUTS names, and a sparse instruction's indices."""
     outputs: Record
     """It places D; for a kernel with a schedule, also the cycles that its iterations took."""
     schedule: Schedule = ONCE
@@ -61,10 +62,13 @@ def entry_name(op: Instruction, schedule: Schedule = ONCE) -> str:
 
 
 def operand(op: Instruction, name: str, steps: int = 1) -> tuple[Format, tuple[int, int, int]]:
-    """The format and the (blocks, rows, columns) of A, B, C, D, scale_a or scale_b."""
+    """The format and the (blocks, rows, columns) of A, B, C, D, scale_a, scale_b or indices.
+
+    A sparse instruction's A is its stored values.
+    """
     k = op.k * steps
     tiles = {
-        "A": (op.a_format, op.m, k),
+        "A": (op.a_format, op.m, k // 2 if op.sparsity else k),
         "B": (op.b_format, k, op.n),
         "C": (op.c_format, op.m, op.n),
         "D": (op.d_format, op.m, op.n),
@@ -72,11 +76,12 @@ def operand(op: Instruction, name: str, steps: int = 1) -> tuple[Format, tuple[i
     if op.scale_format:
         tiles["scale_a"] = op.scale_format, op.m, k // op.scale_block
         tiles["scale_b"] = op.scale_format, k // op.scale_block, op.n
+    if op.sparsity:
+        tiles["indices"] = INDEX, op.m, 2 * k // op.sparsity.group
     format, rows, columns = tiles[name]
     return format, (op.blocks, rows, columns)
 
 
 def slot_bits(op: Instruction, format: Format) -> int:
-    """The room that an element takes. Only the kinds with k = 64 hold two to a byte."""
-    packed = op.form.kind in ("mxf4", "mxf4nvf4") and format.width == 4
-    return 4 if packed else format.storage_bits
+    """The room that an element takes. Only NVIDIA's f8f6f4 kinds pad narrow ones to a byte."""
+    return format.storage_bits if "f8f6f4" in op.form.kind else format.width

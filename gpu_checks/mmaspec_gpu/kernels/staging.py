@@ -6,7 +6,7 @@ import numpy as np
 
 from mmaspec_gpu.kernels.program import operand, slot_bits
 from mmaspec_gpu.kernels.ptx import PtxKernel, vector
-from mmaspec_gpu.layouts.shared_memory import ALIGNMENT, CHUNK, STEP_BYTES, element_bit, tile_offset
+from mmaspec_gpu.layouts.shared_memory import ALIGNMENT, CHUNK, element_bit, tile_offset
 from mmaspec_gpu.packing import round_up
 
 Descriptor = Callable[[int, int, int], int]
@@ -19,9 +19,10 @@ def stage_operands(kernel: PtxKernel, descriptor: Descriptor) -> list[tuple[str,
     The caller must synchronise the block before a matrix instruction reads them.
     """
     op, schedule = kernel.op, kernel.schedule
-    row_bytes = schedule.steps * STEP_BYTES
-    b_offset = round_up(op.m * row_bytes, ALIGNMENT)
-    size = round_up(b_offset + op.n * row_bytes, kernel.threads * CHUNK)
+    a_step = op.dense.k * slot_bits(op, op.a_format) // 8
+    b_step = op.k * slot_bits(op, op.b_format) // 8
+    b_offset = round_up(op.m * a_step * schedule.steps, ALIGNMENT)
+    size = round_up(b_offset + op.n * b_step * schedule.steps, kernel.threads * CHUNK)
     start = kernel.inputs.reserve(size)
     _place(kernel, "A", start, op.m)
     _place(kernel, "B", start + b_offset, op.n)
@@ -36,9 +37,9 @@ def stage_operands(kernel: PtxKernel, descriptor: Descriptor) -> list[tuple[str,
     )
     a = kernel.registers("a_descriptor", schedule.steps, 64)
     b = kernel.registers("b_descriptor", schedule.steps, 64)
-    for registers, offset, rows in ((a, 0, op.m), (b, b_offset, op.n)):
+    for registers, offset, rows, step_bytes in ((a, 0, op.m, a_step), (b, b_offset, op.n, b_step)):
         for step, register in enumerate(registers):
-            first = offset + tile_offset(0, step * STEP_BYTES, rows, schedule.width)
+            first = offset + tile_offset(0, step * step_bytes, rows, schedule.width)
             kernel.emit(
                 f"add.u64 {register}, %origin, {descriptor(first, rows, schedule.width):#x}"
             )
@@ -48,7 +49,7 @@ def stage_operands(kernel: PtxKernel, descriptor: Descriptor) -> list[tuple[str,
 def _place(kernel: PtxKernel, name: str, start: int, rows: int) -> None:
     op, schedule = kernel.op, kernel.schedule
     format, shape = operand(op, name, schedule.steps)
-    row, k = np.indices((rows, op.k * schedule.steps))
+    row, k = np.indices((rows, shape[2] if name == "A" else shape[1]))
     bit = element_bit(k, format.width, slot_bits(op, format))
     # No element crosses the end of a chunk, so the rest of it follows its first byte.
     byte = start + tile_offset(row, bit // 8, rows, schedule.width)

@@ -1,4 +1,4 @@
-"""tcgen05.mma: A and B in shared memory, and the accumulator and scales in tensor memory.
+"""tcgen05.mma: A and B in shared memory, and the accumulator, scales and indices in tensor memory.
 
 The host lays out an image of tensor memory too. Thread t moves lane t of it, in and out.
 """
@@ -12,12 +12,18 @@ from mmaspec_gpu.kernels.ptx import PtxKernel, vector
 from mmaspec_gpu.kernels.staging import stage_operands
 from mmaspec_gpu.layouts import Indices
 from mmaspec_gpu.layouts.descriptors import instruction_descriptor, tcgen05_descriptor
-from mmaspec_gpu.layouts.tensor_memory import LANES, QUARTER, accumulator_cell, scale_cell
+from mmaspec_gpu.layouts.tensor_memory import (
+    LANES,
+    QUARTER,
+    accumulator_cell,
+    index_cell,
+    scale_cell,
+)
 from mmaspec_gpu.packing import Record
 
 _COLUMNS_A_MOVE = 8
-_SCALE_COLUMNS = 8
-"""The room for one operand's scales: enough for 256 rows."""
+_SIDE_COLUMNS = 8
+"""The room for one operand's scales, which is enough for 256 rows, or for the indices."""
 _PATIENCE = 2**33
 """The cycles, some seconds, after which a kernel stops waiting for its products and traps."""
 _SYNCHRONISE = (
@@ -28,17 +34,16 @@ _SYNCHRONISE = (
 
 
 def generate(op: Instruction, schedule: Schedule = ONCE) -> Program:
-    """The kernel for a tcgen05.mma instruction of one thread block, with or without .ws."""
+    """The kernel for a tcgen05.mma of one thread block, with or without .ws and .sp."""
     kernel = PtxKernel(op, LANES, schedule)
     d_columns = op.n * op.m // LANES if op.form.variant == "ws" else op.n
-    columns = d_columns + (2 * _SCALE_COLUMNS if op.scale_format else 0)
+    names = ["scale_a", "scale_b"] * bool(op.scale_format) + ["indices"] * bool(op.sparsity)
+    beside = {name: d_columns + _SIDE_COLUMNS * place for place, name in enumerate(names)}
+    columns = d_columns + _SIDE_COLUMNS * len(beside)
     allocated = max(32, 1 << (columns - 1).bit_length())
     image = _accumulator(kernel.inputs, op, "C", columns)
-    scales = (
-        {"scale_a": d_columns, "scale_b": d_columns + _SCALE_COLUMNS} if op.scale_format else {}
-    )
-    for name, first_column in scales.items():
-        _place_scales(kernel, name, image, first_column)
+    for name, first_column in beside.items():
+        (_place_indices if name == "indices" else _place_scales)(kernel, name, image, first_column)
 
     descriptors = stage_operands(kernel, tcgen05_descriptor)
     _allocate(kernel, allocated)
@@ -47,7 +52,7 @@ def generate(op: Instruction, schedule: Schedule = ONCE) -> Program:
         kernel.emit(f"tcgen05.st.sync.aligned.32x32b.x{_COLUMNS_A_MOVE}.b32 {address}, {group}")
     kernel.emit("tcgen05.wait::st.sync.aligned", *_SYNCHRONISE)
 
-    _multiply(kernel, descriptors, scales)
+    _multiply(kernel, descriptors, beside)
 
     for address, group in _moves(words[:d_columns]):
         kernel.emit(f"tcgen05.ld.sync.aligned.32x32b.x{_COLUMNS_A_MOVE}.b32 {group}, {address}")
@@ -83,6 +88,17 @@ def _place_scales(kernel: PtxKernel, name: str, image: Fragment, first_column: i
     lane, offset = scale_cell(line, quarter)
     first_bit = _first_bit(image, lane, first_column + offset) + 8 * block
     kernel.inputs.place(name, shape, 8, (0, row, column), first_bit)
+
+
+def _place_indices(kernel: PtxKernel, name: str, image: Fragment, first_column: int) -> None:
+    op, weight_stationary = kernel.op, kernel.op.form.variant == "ws"
+    format, shape = operand(op, name)
+    copies = LANES // op.m if weight_stationary else 1
+    copy, row, position = np.indices((copies, *shape[1:]))
+    line, bit = index_cell(row, position, op.a_format.width <= 8)
+    lane, _ = accumulator_cell(line, copy * op.n // copies, op.m, op.n, weight_stationary)
+    first_bit = _first_bit(image, lane, first_column + bit // 32) + bit % 32
+    kernel.inputs.place(name, shape, format.width, (0, row, position), first_bit)
 
 
 def _moves(words: list[str]) -> list[tuple[str, str]]:
@@ -121,24 +137,25 @@ def _allocate(kernel: PtxKernel, columns: int) -> None:
 
 
 def _multiply(
-    kernel: PtxKernel, descriptors: list[tuple[str, str]], scales: dict[str, int]
+    kernel: PtxKernel, descriptors: list[tuple[str, str]], beside: dict[str, int]
 ) -> None:
     """One thread issues the products and waits for them. The block waits for that thread."""
     op = kernel.op
     kernel.declare(
-        ".reg .b32 %types, %scale_a, %scale_b",
+        ".reg .b32 %types, %scale_a, %scale_b, %indices",
         ".reg .b64 %deadline, %now",
         ".reg .pred %elected, %accumulate, %done, %late",
     )
     kernel.emit(
         f"mov.b32 %types, {instruction_descriptor(op):#010x}",
-        *(f"add.u32 %{name}, %tensor, {column}" for name, column in scales.items()),
+        *(f"add.u32 %{name}, %tensor, {column}" for name, column in beside.items()),
         "setp.eq.u32 %accumulate, 0, 0",
         "@%follower bra MULTIPLIED",
         "elect.sync _|%elected, 0xffffffff",
         "@!%elected bra MULTIPLIED",
     )
-    rest = ", ".join(["%types", *(f"[%{name}]" for name in scales), "%accumulate"])
+    indices, scales = ["[%indices]"] * bool(op.sparsity), ["[%scale_a]", "[%scale_b]"]
+    rest = ", ".join([*indices, "%types", *scales * bool(op.scale_format), "%accumulate"])
     kernel.repeat([f"{_opcode(op)} [%tensor], {a}, {b}, {rest}" for a, b in descriptors])
     kernel.emit(
         "tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%barrier]",
@@ -159,6 +176,7 @@ def _multiply(
 
 
 def _opcode(op: Instruction) -> str:
-    weight_stationary = ".ws" if op.form.variant == "ws" else ""
-    scaling = f".block_scale.scale_vec::{op.k // op.scale_block}X" if op.scale_format else ""
-    return f"tcgen05.mma{weight_stationary}.cta_group::1.kind::{op.form.kind}{scaling}"
+    """Of the two spellings of the scales, .blockN is the one that every target takes."""
+    variant = ".ws" * (op.form.variant == "ws") + ".sp" * bool(op.sparsity)
+    scaling = f".block_scale.block{op.dense.scale_block}" if op.scale_format else ""
+    return f"tcgen05.mma{variant}.cta_group::1.kind::{op.form.kind}{scaling}"

@@ -23,11 +23,11 @@ def generate(op: Instruction) -> Program:
 
 
 def _fragment(kernel: PtxKernel, name: str) -> str:
-    """Declare a fragment's registers. A warp holds an f16 A or B twice over."""
+    """Declare a fragment's registers. An f16 A or B has eight, whatever its shape."""
     format, (_, rows, columns) = operand(kernel.op, name)
-    copies = 2 if name in "AB" and format == F16 else 1
-    count = copies * rows * columns * format.width // (32 * WARP)
-    return vector(kernel.registers(name.lower(), count))
+    bits = max(32, format.width)
+    count = 8 if name in "AB" and format == F16 else rows * columns * format.width // (bits * WARP)
+    return vector(kernel.registers(name.lower(), count, bits))
 
 
 def _matrix(kernel: PtxKernel, name: str) -> tuple[str, int, int]:

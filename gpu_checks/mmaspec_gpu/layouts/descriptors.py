@@ -1,6 +1,6 @@
 """The descriptors through which wgmma and tcgen05.mma find their operands and types."""
 
-from mmaspec.formats import BF16, E2M1, E2M3, E3M2, E4M3, E5M2, F16, F32, TF32, UE8M0
+from mmaspec.formats import BF16, E2M1, E2M3, E3M2, E4M3, E5M2, F16, F32, S8, S32, TF32, U8, UE8M0
 from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.layouts.shared_memory import CHUNK
 
@@ -8,7 +8,9 @@ _WGMMA_MODES = {CHUNK: 0, 128: 1, 64: 2, 32: 3}
 _TCGEN05_MODES = {CHUNK: 0, 128: 2, 64: 4, 32: 6}
 _TCGEN05_VERSION = 1
 _OPERAND_CODES = {F16: 0, BF16: 1, TF32: 2, E4M3: 0, E5M2: 1, E2M3: 3, E3M2: 4, E2M1: 5}
+_OPERAND_CODES |= {U8: 0, S8: 1}
 _PACKED_E2M1_CODE = 1
+_RESULT_CODES = {F16: 0, F32: 1, S32: 2}
 
 
 def _addressing(start: int, rows: int, width: int) -> int:
@@ -32,11 +34,11 @@ def tcgen05_descriptor(start: int, rows: int, width: int) -> int:
 
 
 def instruction_descriptor(op: Instruction) -> int:
-    """The shape and types of a dense tcgen05.mma, with both operands K-major and not negated."""
+    """The shape and types of a tcgen05.mma, with both operands K-major and not negated."""
     a, b = _OPERAND_CODES[op.a_format], _OPERAND_CODES[op.b_format]
     if op.form.kind in ("mxf4", "mxf4nvf4"):
         a = b = _PACKED_E2M1_CODE
-    common = a << 7 | b << 10 | op.n // 8 << 17 | op.m // 16 << 24
+    common = bool(op.sparsity) << 2 | a << 7 | b << 10 | op.n // 8 << 17 | op.m // 16 << 24
     if op.scale_format:
         return common | (op.scale_format == UE8M0) << 23
-    return common | (op.d_format == F32) << 4
+    return common | ("satfinite" in op.name) << 3 | _RESULT_CODES[op.d_format] << 4

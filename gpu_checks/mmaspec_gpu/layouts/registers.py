@@ -5,10 +5,11 @@ from mmaspec_gpu.layouts import Index
 WARP = 32
 WARPGROUP = 128
 WAVEFRONT = 64
+WAVE32 = 32
 
 
 def mma_a(lane: Index, value: Index, per_register: int) -> tuple[Index, Index]:
-    """(row, k) of mma.sync's A, where a register holds `per_register` elements."""
+    """(row, k) of mma.sync's A, or of mma.sp's stored values, `per_register` to a register."""
     register = value // per_register
     row = lane // 4 + 8 * (register % 2)
     return row, (lane % 4 + 4 * (register // 2)) * per_register + value % per_register
@@ -37,6 +38,18 @@ def mma_scale_b_lane(column: Index) -> Index:
     return 4 * column
 
 
+def sparse_index(thread: Index, value: Index, narrow: bool) -> tuple[Index, Index]:
+    """(row, position) of the sixteen 2-bit indices of a thread of mma.sp or wgmma.sp.
+
+    `narrow` operands have 8 bits or fewer. With a selector of 0, threads whose positions lie
+    beyond the end of the row are passed over.
+    """
+    row, member = 16 * (thread // WARP) + thread % WARP // 4, thread % 4
+    if narrow:
+        return row + 8 * (member % 2), 16 * (member // 2) + value
+    return row + 8 * (value // 8), 8 * member + value % 8
+
+
 def quad_pair_operand(lane: Index, value: Index) -> tuple[Index, Index, Index]:
     """(block, row, k) of f16 m8n8k4, whose four blocks each have two groups of four lanes.
 
@@ -52,15 +65,20 @@ def quad_pair_accumulator(lane: Index, value: Index) -> tuple[Index, Index, Inde
 
 
 def mfma_operand(
-    lane: Index, value: Index, size: int, blocks: int, per_lane: int
+    lane: Index, value: Index, size: int, blocks: int, run: int
 ) -> tuple[Index, Index, Index]:
-    """(block, row, k) of v_mfma's A or B. `size` is m, which n equals."""
-    group = lane // size
-    return group % blocks, lane % size, group // blocks * per_lane + value
+    """(block, row, k) of A or B on CDNA. `size` is m, which n equals.
+
+    The lanes of a row take turns to hold `run` consecutive elements. Each has one turn, unless it
+    holds 32 bytes: then it has two.
+    """
+    group, groups = lane // size, WAVEFRONT // size // blocks
+    turn = value // run * groups + group // blocks
+    return group % blocks, lane % size, turn * run + value % run
 
 
 def mfma_accumulator(lane: Index, value: Index, size: int) -> tuple[Index, Index, Index]:
-    """(block, row, column) of v_mfma's f32 C or D. A lane holds runs of four rows."""
+    """(block, row, column) of a 32-bit C or D on CDNA. A lane holds runs of four rows."""
     run = value // 4 * (WAVEFRONT // size) + lane // size
     stacked_row = 4 * run + value % 4
     return stacked_row // size, stacked_row % size, lane % size
@@ -71,3 +89,26 @@ def mfma_f64_accumulator(
 ) -> tuple[Index, Index, Index]:
     """(block, row, column) of v_mfma's f64 C or D."""
     return lane // size % blocks, lane // 16 + 4 * value, lane % size
+
+
+def rdna3_operand(lane: Index, value: Index) -> tuple[Index, Index]:
+    """(row, k) of A or B on RDNA3. Both halves of the wave must hold all of it."""
+    return lane % 16, value
+
+
+def rdna3_accumulator(lane: Index, value: Index) -> tuple[Index, Index]:
+    """(row, column) of C or D on RDNA3. A 16-bit element takes the low half of its register."""
+    return 2 * value + lane // 16, lane % 16
+
+
+def rdna4_operand(lane: Index, value: Index, run: int) -> tuple[Index, Index]:
+    """(row, k) of A or B on RDNA4. The halves of the wave take turns to hold `run` elements.
+
+    A run is up to 8 bytes, and up to 16 in the B of v_swmmac.
+    """
+    return lane % 16, (2 * (value // run) + lane // 16) * run + value % run
+
+
+def rdna4_accumulator(lane: Index, value: Index) -> tuple[Index, Index]:
+    """(row, column) of C or D on RDNA4."""
+    return 8 * (lane // 16) + value, lane % 16

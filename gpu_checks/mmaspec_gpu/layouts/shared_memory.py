@@ -11,8 +11,6 @@ MODES = {"none": CHUNK, "32B": 32, "64B": 64, "128B": 128}
 """Each swizzle mode's panel width in bytes."""
 ALIGNMENT = 1024
 """Every swizzle repeats after this many bytes, so a tile that starts there needs no base offset."""
-STEP_BYTES = 32
-"""How much of each row one instruction reads, whatever the type."""
 
 
 def swizzle(address: Index, width: int) -> Index:

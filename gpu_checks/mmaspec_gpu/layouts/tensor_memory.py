@@ -24,3 +24,14 @@ def scale_cell(row: Index, quarter: Index) -> tuple[Index, Index]:
     Every quarter of the lanes needs its own copy.
     """
     return QUARTER * quarter + row % QUARTER, row // QUARTER
+
+
+def index_cell(row: Index, position: Index, narrow: bool) -> tuple[Index, Index]:
+    """(line, first bit) of a 2-bit index of tcgen05.mma.sp. `narrow` operands have 8 bits or fewer.
+
+    A line lies in the lane of that row of D. Under .ws, each of the row's lanes needs a copy.
+    """
+    if narrow:
+        return row, 2 * position
+    line = 16 * (row // 16) + 8 * (position // 8) + row % 8
+    return line, 16 * (row // 8 % 2) + 2 * (position % 8)
