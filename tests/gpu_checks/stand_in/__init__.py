@@ -8,14 +8,17 @@ import os
 import re
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from gpu_checks.stand_in import hip
 from gpu_checks.stand_in.matrix_unit import TensorCoreMachine
 from mmaspec import instruction
+from mmaspec.arithmetic.sparsity import Indices
 from mmaspec.fast.generated import generated
 from mmaspec.units.catalog import architecture
+from mmaspec.values.arrays import to_bits, to_values
 from mmaspec_gpu.compilers import Module
 from mmaspec_gpu.devices.device import Device, DeviceInfo
 from mmaspec_gpu.errors import DeviceError
@@ -31,10 +34,13 @@ class StandIn(Device):
     arithmetic: object = None
     """A function from an instruction to the unit that computes in its place."""
     fault: str = ""
-    """swapped-rows, unswizzled, unwritten, error, crash or hang."""
+    """swapped-rows, unswizzled, unwritten, error, crash or hang; or, in a sparse instruction,
+    first-columns, sorted-indices or reads-unselected."""
     faulty: str = ""
     """The fault strikes kernels whose name holds this."""
     cuda_major: int = 13
+    exact: bool = False
+    """Whether it computes in float64, which compiles nothing and suits only small integers."""
 
     def __post_init__(self):
         self.kernels = []
@@ -67,11 +73,24 @@ class StandIn(Device):
         if fault == "unwritten":
             return outputs
 
-        def multiply(op, A, B, C, *scales):
+        def multiply(op, A, B, C, *scales, indices=None):
             if fault == "swapped-rows":
                 A = A[:, np.arange(op.m) ^ 1]
-            unit = self.arithmetic(op) if self.arithmetic else op
-            return generated(unit.arithmetic, unit.k)(A, B, C, *scales)
+            unit = (self.arithmetic(op) if self.arithmetic else op).dense
+            product = partial(exactly, unit) if self.exact else generated(unit.arithmetic, unit.k)
+            if not op.sparsity:
+                return product(A, B, C, *scales)
+            # Each row is a product of its own, with the rows of B that it selects.
+            columns = selected_columns(op, indices, fault)
+            chosen = B[np.arange(len(B))[:, None, None], columns].reshape(-1, unit.k, op.n)
+            if scales:
+                scales = scales[0].reshape(len(chosen), 1, -1), scales[1].repeat(op.m, 0)
+            D = product(A.reshape(-1, 1, unit.k), chosen, C.reshape(-1, 1, op.n), *scales)
+            D = D.reshape(C.shape)
+            if fault == "reads-unselected":
+                spoilt = np.isnan(to_values(B, op.b_format)).any(1, keepdims=True)
+                D = np.where(spoilt, D.dtype.type(op.d_format.all_ones), D)
+            return D
 
         if "__builtin" in body:
             hip.run(body, self.arch, launch, outputs, multiply)
@@ -81,6 +100,36 @@ class StandIn(Device):
             machine.swizzles = fault != "unswizzled"
             machine.run()
         return outputs
+
+
+def selected_columns(op, indices, fault):
+    """The column of each stored value. A pair of indices that is not allowed fails an assertion."""
+    pairs = indices.astype(int).reshape(*indices.shape[:2], -1, 2)
+    first, second = np.moveaxis(pairs, -1, 0)
+    allowed = {Indices.ASCENDING: first < second, Indices.DISTINCT: first != second}
+    assert np.all(allowed.get(op.sparsity.indices, True)), "undefined indices"
+    if fault == "sorted-indices":
+        pairs = np.sort(pairs)
+    if fault == "first-columns":
+        pairs = np.broadcast_to([0, 1], pairs.shape)
+    group = np.arange(pairs.shape[2])[:, None]
+    if op.a_format.name == "tf32":
+        assert np.isin(first + 4 * second, (0x4, 0xE)).all(), "undefined indices"
+        columns = 2 * group + pairs[..., :1] // 2
+    elif 4 * pairs.shape[2] == op.k:
+        columns = 4 * group + pairs
+    else:
+        columns = 8 * group + 2 * pairs.repeat(2, -1) + [0, 1, 0, 1]
+    return columns.reshape(*indices.shape[:2], -1)
+
+
+def exactly(op, A, B, C, *scales):
+    formats = op.a_format, op.b_format, op.c_format, op.scale_format, op.scale_format
+    A, B, C, *scales = map(to_values, (A, B, C, *scales), formats)
+    if scales:
+        A, B = A * scales[0].repeat(op.scale_block, 2), B * scales[1].repeat(op.scale_block, 1)
+    D = (A[..., None] != B[:, None]).sum(2) + C if ".xor" in op.name else A @ B + C
+    return to_bits(D, op.d_format, "D")
 
 
 @dataclass

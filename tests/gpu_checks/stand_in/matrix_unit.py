@@ -13,12 +13,13 @@ from mmaspec.formats import F16, F32
 from mmaspec.values.recode import bits_dtype
 
 _TYPES = {"f16": ["f16", "bf16"], "tf32": [None, None, "tf32"], "mxf4": [None, "e2m1"]}
+_TYPES["i8"] = ["u8", "s8"]
 _NARROW_TYPES = ["e4m3", "e5m2", None, "e2m3", "e3m2", "e2m1"]
 
 
 def fragment_place(op, name, format):
     """(thread, value) of each (block, row, column) of an operand in registers."""
-    shape = {"A": (op.m, op.k), "B": (op.k, op.n)}.get(name, (op.m, op.n))
+    shape = {"A": (op.m, op.dense.k), "B": (op.k, op.n)}.get(name, (op.m, op.n))
     block, row, column = np.indices((op.blocks, *shape))
     if op.blocks > 1:
         line, index = (column, row) if name == "B" else (row, column)
@@ -37,7 +38,17 @@ def fragment_place(op, name, format):
 
 
 def container_bits(op, format):
-    return 4 if op.k == 64 and format.width == 4 else max(8, format.width)
+    return 8 if "f8f6f4" in op.name and format.width < 8 else format.width
+
+
+def index_shape(op):
+    """Rows, by the indices of a row: one for each 16 bits of its stored values, or each 8."""
+    bits = container_bits(op, op.a_format)
+    return op.m, op.dense.k * bits // (16 if bits >= 16 else 8)
+
+
+def two_bits(words, first_bit):
+    return (words >> first_bit.astype(words.dtype)) % 4
 
 
 class TensorCoreMachine(Machine):
@@ -69,10 +80,21 @@ class TensorCoreMachine(Machine):
         for name, word in zip(names, np.moveaxis(words, -1, 0), strict=True):
             self.assign(name, word)
 
+    def register_indices(self, op, register, selector):
+        assert selector == "0"
+        row, index = np.indices(index_shape(op))
+        if op.a_format.width > 8:
+            member, field = index // 8, index % 8 + (row & 8)
+        else:
+            member, field = index // 16 * 2 + row % 16 // 8, index % 16
+        thread = 32 * (row // 16) + 4 * (row % 8) + member
+        return two_bits(self.value(register)[:, thread], 2 * field)
+
     def on_mma(self, d, a, b, c, *scaling):
         op = instruction(self.arch, self.opcode)
         formats = zip("ABC", (op.a_format, op.b_format, op.c_format), (a, b, c), strict=True)
         operands = [self.gather(op, *operand) for operand in formats]
+        indices = self.register_indices(op, *scaling) if op.sparsity else None
         if op.scale_format:
             assert scaling[1] == scaling[3] == "{0, 0}"
             scale_a, scale_b = (
@@ -82,7 +104,7 @@ class TensorCoreMachine(Machine):
             count = op.k // op.scale_block
             operands.append(np.concatenate([scale_a[:, :, 0], scale_a[:, :, 1]], 1)[..., :count])
             operands.append(scale_b[:, :, 0, :count].swapaxes(1, 2))
-        self.scatter(op, d, self.multiply(op, *operands))
+        self.scatter(op, d, self.multiply(op, *operands, indices=indices))
 
     # wmma's fragments are opaque, so here a fragment is its whole matrix.
 
@@ -90,8 +112,8 @@ class TensorCoreMachine(Machine):
         _, _, name, _, _, order, shape, _, type = self.opcode.split(".")
         m, n, k = map(int, re.findall(r"\d+", shape))
         row, column = np.indices({"a": (m, k), "b": (k, n)}.get(name, (m, n)))
-        size = 4 if type in ("f32", "tf32") else 2
-        start, alignment = self.address(address)[:, :1, None], 4 * len(names_in(fragment))
+        size, names = int(type[-2:]) // 8, names_in(fragment)
+        start, alignment = self.address(address)[:, :1, None], self.widths[names[0]] // 8 * len(names)
         assert (start % alignment == 0).all() and int(stride) * size % alignment == 0
         index = row * int(stride) + column if order == "row" else column * int(stride) + row
         return start + index * size, size
@@ -110,29 +132,30 @@ class TensorCoreMachine(Machine):
 
     # Operands in shared memory.
 
-    def shared_operand(self, op, format, rows, descriptor, width):
+    def shared_operand(self, op, format, rows, k, descriptor, width):
         """The (rows, k) tile that a descriptor describes: the canonical K-major layouts."""
         assert self.shared_state == "visible", "the async proxy may not see the operands yet"
         start, leading, stride = (16 * (descriptor >> low & 0x3FFF) for low in (0, 16, 32))
-        row, byte = np.indices((rows, 32))
+        count = k * container_bits(op, format) // 128
+        row, byte = np.indices((rows, 16 * count))
         if width == 16:
             address = start + row // 8 * stride + row % 8 * 16 + byte // 16 * leading + byte % 16
         else:
-            assert start % (8 * width) + 32 <= width, "this start needs a base offset"
+            assert start % (8 * width) + 16 * count <= width, "this start needs a base offset"
             address = start + row // 8 * stride + row % 8 * width + byte
             if self.swizzles:
                 address ^= address // 128 % (width // 16) * 16
         chunks = np.ascontiguousarray(self.shared[:, address])
         if format.width >= 8:
             return chunks.view(bits_dtype(format))
-        bits = np.unpackbits(chunks.reshape(-1, rows, 2, 16), axis=-1, bitorder="little")
-        used = bits[..., : op.k // 2 * format.width].reshape(-1, rows, op.k, format.width)
+        bits = np.unpackbits(chunks.reshape(-1, rows, count, 16), axis=-1, bitorder="little")
+        used = bits[..., : k // count * format.width].reshape(-1, rows, k, format.width)
         return np.packbits(used, axis=-1, bitorder="little")[..., 0]
 
     def shared_operands(self, op, a, b, width_of):
         a, b = self.uniform(self.value(a)), self.uniform(self.value(b))
-        A = self.shared_operand(op, op.a_format, op.m, a, width_of(a))
-        return A, self.shared_operand(op, op.b_format, op.n, b, width_of(b)).swapaxes(1, 2)
+        A = self.shared_operand(op, op.a_format, op.m, op.dense.k, a, width_of(a))
+        return A, self.shared_operand(op, op.b_format, op.n, op.k, b, width_of(b)).swapaxes(1, 2)
 
     def on_wgmma_fence(self):
         self.armed = True
@@ -140,12 +163,15 @@ class TensorCoreMachine(Machine):
 
     def on_wgmma_mma_async(self, d, a, b, *options):
         op, accumulator = instruction(self.arch, self.opcode), set(names_in(d))
-        assert options == ("1", "1", "1", "0", "0")[: 5 if op.a_format.width == 16 else 3]
+        indices = self.register_indices(op, *options[:2]) if op.sparsity else None
+        count = 1 if op.a_format.integer else 5 if op.a_format.width == 16 else 3
+        assert options[2 * bool(op.sparsity) :] == ("1", "1", "1", "0", "0")[:count]
         assert self.active.all() and self.armed and not accumulator & self.touched, "no wgmma.fence"
         self.in_flight -= accumulator
         widths = {0: 16, 1 << 30: 128, 2 << 30: 64, 3 << 30: 32}
         A, B = self.shared_operands(op, a, b, lambda word: widths[word >> 32 & ~0x3FFF])
-        self.scatter(op, d, self.multiply(op, A, B, self.gather(op, "C", op.c_format, d)))
+        C = self.gather(op, "C", op.c_format, d)
+        self.scatter(op, d, self.multiply(op, A, B, C, indices=indices))
         self.touched -= accumulator
         self.in_flight |= accumulator
         self.committed = False
@@ -219,19 +245,20 @@ class TensorCoreMachine(Machine):
 
     def described(self, word):
         """The instruction that an opcode and an instruction descriptor make up."""
-        kind, scales = re.search(
-            r"kind::(\w+)(?:.block_scale.scale_vec::(\d)X)?$", self.opcode
-        ).groups()
-        assert word & 0xE081E04F & ~(bool(scales) << 23) == 0, "negated, transposed or sparse"
+        kind, block = re.search(r"kind::(\w+)(?:.block_scale.block(\d+))?$", self.opcode).groups()
+        assert word & 0xE081E043 & ~(bool(block) << 23) == 0, "negated, transposed or selected"
+        sparse, saturating = word >> 2 & 1, word >> 3 & 1
+        assert sparse == (".sp." in self.opcode)
         types = _TYPES.get(kind.removesuffix("nvf4"), _NARROW_TYPES)
         a, b = types[word >> 7 & 7], types[word >> 10 & 7]
-        k = {"tf32": 8, "f16": 16, "mxf4": 64, "mxf4nvf4": 64}.get(kind, 32)
-        if scales:
+        k = {"tf32": 8, "f16": 16, "mxf4": 64, "mxf4nvf4": 64}.get(kind, 32) << sparse
+        if block:
             assert word >> 4 & 3 == 0
             scale = "ue8m0" if word >> 23 & 1 else "ue4m3"
-            rest = f"block{k // int(scales)}.f32.{a}.{b}.{scale}"
+            rest = f"block{block}.f32.{a}.{b}.{scale}"
         else:
-            rest = f"{['f16', 'f32'][word >> 4 & 3]}.{a}.{b}"
+            rest = f"{['f16', 'f32', 's32'][word >> 4 & 3]}.{a}.{b}"
+        rest = "satfinite." * saturating + rest
         shape = f"m{16 * (word >> 24 & 31)}n{8 * (word >> 17 & 63)}k{k}"
         return instruction(self.arch, f"{self.opcode.split('.cta')[0]}.{shape}.kind::{kind}.{rest}")
 
@@ -245,7 +272,24 @@ class TensorCoreMachine(Machine):
         assert all((copy == copies[0]).all() for copy in copies)
         return np.ascontiguousarray(copies[0]).view(np.uint8).reshape(-1, rows, 4)[..., :count]
 
-    def on_tcgen05_mma(self, d, a, b, descriptor, *rest):
+    def tensor_indices(self, op, address):
+        first = self.uniform(self.address(address)) - self.first_column
+        assert first % 2 == 0
+        row, index = np.indices(index_shape(op))
+        if op.a_format.width > 8:
+            lane, field = row - (row & 8) + (index & 8), index % 8 + (row & 8)
+        else:
+            lane, field = row, index
+        if op.form.variant == "ws":
+            lanes = [lane + start for start in range(0, 128, op.m)]
+        else:
+            lanes = [lane + lane // 16 * 16 * (op.m == 64)]
+        copies = [two_bits(self.tensor[:, x, first + field // 16], field % 16 * 2) for x in lanes]
+        assert all((copy == copies[0]).all() for copy in copies)
+        return copies[0]
+
+    def on_tcgen05_mma(self, d, a, b, *rest):
+        metadata, descriptor, *rest = rest if ".sp." in self.opcode else (None, *rest)
         assert self.active.sum() == 1 and self.tensor_state in ("idle", "multiplying")
         assert self.uniform(self.value(rest[-1])) == 1
         op = self.described(self.uniform(self.value(descriptor)))
@@ -264,7 +308,8 @@ class TensorCoreMachine(Machine):
             count = op.k // op.scale_block
             scales = [self.tensor_scales(rest[0], op.m, count)]
             scales.append(self.tensor_scales(rest[1], op.n, count).swapaxes(1, 2))
-        self.tensor[:, lane, column] = self.multiply(op, *operands, C, *scales)
+        indices = metadata and self.tensor_indices(op, metadata)
+        self.tensor[:, lane, column] = self.multiply(op, *operands, C, *scales, indices=indices)
         self.tensor_state = "multiplying"
 
     def on_mbarrier_init(self, address, count):
