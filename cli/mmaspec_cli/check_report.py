@@ -17,19 +17,19 @@ def print_report(results: Sequence[Result], target: str, info: DeviceInfo | None
     for result in rows:
         _print_mismatches(result)
     _print_rows(rows)
+    _print_assumptions(rows)
     _print_answers(rows)
     _print_unspecified(rows)
     print()
     if left_out := len(results) - len(rows):
         print(f"Left out: {left_out} forms with cta_group::2, for which there is no kernel.")
-    counts = Counter(result.status for result in rows)
-    tally = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
+    tally = _tally(rows)
     compilers = ", ".join(dict.fromkeys(row.compiler for row in rows if row.compiler))
     if info:
         print(f"{info.name} ({target}), driver {info.driver}, {compilers}: {tally}.")
     else:
         print(f"{target}{compilers and ', '}{compilers}: {tally}. No kernel was run.")
-    if counts[Status.UNMODELLED]:
+    if any(row.status is Status.UNMODELLED for row in rows):
         print(f"{target} is not modelled, so nothing passes or fails.")
 
 
@@ -60,6 +60,19 @@ def _print_mismatches(result: Result) -> None:
         how = "shrunk" if mismatch.repeats else "it did not come again when run alone"
         print(f"Mismatch in {result.op.name} ({mismatch.stage}; {how}):")
         print(textwrap.indent(mismatch.explanation, "  "), end="\n\n")
+
+
+def _print_assumptions(rows: Sequence[Result]) -> None:
+    guesses = dict.fromkeys(row.assumed for row in rows if row.assumed)
+    if guesses:
+        print("\nGuesses that this run put to the test. Its capture is worth contributing:")
+    for guess in guesses:
+        print(f"  {guess}: {_tally([row for row in rows if row.assumed == guess])}")
+
+
+def _tally(rows: Sequence[Result]) -> str:
+    counts = Counter(row.status for row in rows)
+    return ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
 
 
 def _print_answers(rows: Sequence[Result]) -> None:

@@ -30,14 +30,14 @@ class Placement:
 
     def write(self, records: Bytes, operand: Bits) -> None:
         """Put an operand of (records, *shape) into zeroed records."""
-        codes = operand.reshape(len(records), -1)[:, self.elements]
+        codes = np.take(operand.reshape(len(records), -1), self.elements, axis=1)
         if self.element_bits >= 8:
             self._words(records)[:, self.first_bits // self.element_bits] = codes
             return
         # Elements that start at the same bit of a byte never share a byte.
         for shift in np.unique(self.first_bits % 8).tolist():
             chosen = self.first_bits % 8 == shift
-            byte, part = self.first_bits[chosen] // 8, codes[:, chosen]
+            byte, part = self.first_bits[chosen] // 8, np.compress(chosen, codes, axis=1)
             records[:, byte] |= part << shift
             if shift + self.element_bits > 8:
                 records[:, byte + 1] |= part >> (8 - shift)

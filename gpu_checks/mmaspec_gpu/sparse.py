@@ -23,7 +23,7 @@ def spread(values: Bits, places: Places, sparsity: Sparsity, others: Bits | int 
 
 def first_places(sparsity: Sparsity, shape: tuple[int, ...]) -> Places:
     """For stored values of some shape, the first columns of every group."""
-    return np.resize(np.array(sparsity.choices[0], np.int8), shape)
+    return np.full(shape, np.arange(shape[-1]) % (sparsity.group // 2), np.int8)
 
 
 def varied_places(

@@ -16,6 +16,8 @@ inline uint32_t host_address(void const* pointer) { return (uint8_t const*)point
 #include <cute/tensor.hpp>
 #include <cute/atom/mma_atom.hpp>
 #include <cute/atom/mma_traits_sm100.hpp>
+#include <cute/atom/mma_traits_sm120_sparse.hpp>
+#include <cute/atom/mma_traits_sm90_gmma_sparse.hpp>
 
 using namespace cute;
 using namespace cutlass::detail;
@@ -76,6 +78,13 @@ void scales(char const* name) {
   using Fragment = UMMA::tmem_sf_frg<float_ue8m0_t, Block, 1, IsA>;
   auto tensor = Fragment::make(Shape<Shape<Int<Rows>, Shape<Int<Block>, Int<Count>>>, _1, _1>{});
   table(name, "tensor", layout<0>(tensor.layout()));
+}
+
+// The places of the indices of a sparse A: rows run fastest, then columns, then copies.
+template <class Fragment, int M, int K>
+void indices(char const* name) {
+  auto tensor = Fragment::make(Shape<Shape<Int<M>, Int<K>>, _1, _1>{});
+  table(name, "indices", make_layout(layout<0>(tensor.layout()), Layout<_1>{}));
 }
 
 // The bytes of sixteen narrow values: 3, 10, 17 and so on, cut to their width.

@@ -10,15 +10,18 @@ import pytest
 from command_line import mmaspec_command
 from mmaspec import instruction, instructions
 from mmaspec.arithmetic import ScalarSum, WidenedHalves
+from mmaspec.arithmetic.compiled import ConvertedSum
 from mmaspec.units.catalog import representatives
-from mmaspec.units.names import sass_names
+from mmaspec.units.names import read_amd, sass_names
 from mmaspec_gpu.checks.swizzle import STEPS
-from mmaspec_gpu.compilers import amd
+from mmaspec_gpu.compilers import amd, find_compilers
 from mmaspec_gpu.kernels import generate, has_kernel
 from mmaspec_gpu.kernels.program import entry_name
 
-NVIDIA = ("sm_75", "sm_80", "sm_89", "sm_90a", "sm_100a", "sm_120a")
-AMD = ("gfx908", "gfx90a", "gfx942")
+NVIDIA = ("sm_75", "sm_80", "sm_89", "sm_90a", "sm_120a")
+ASSUMED = ("sm_103a", "sm_110a", "sm_121a")
+AMD = ("gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1151", "gfx1201")
+BLACKWELLS = ("Blackwell", "Blackwell Ultra", "Thor", "RTX Blackwell", "DGX Spark")
 NVDISASM = distribution("nvidia-cuda-nvdisasm").locate_file("nvidia/cu13/bin/nvdisasm")
 MATRIX = re.compile(r"[A-Z]+MMA\b")
 
@@ -53,18 +56,39 @@ def matrix_opcodes(op):
     if isinstance(rule, ScalarSum):
         return {}
     if isinstance(rule, WidenedHalves):
-        return {f"HMMA.168{k // 2}.{d}": 2}
-    if op.family == "tcgen05.mma":
-        letter = {8: "H", 16: "H", 32: "Q", 64: "O"}[k]
-        return {f"UTC{letter}MMA{op.form.variant and '.WS'}{'.4X' * (op.scale_block == 16)}": 1}
+        return {f"HMMA.{'SP.' * bool(op.sparsity)}168{k // 2}.{d}": 2}
+    if op.family.startswith("tcgen05"):
+        letter = "I" if rule.integer else {8: "H", 16: "H", 32: "Q", 64: "O"}[op.dense.k]
+        sixteen = ".BLOCK16" if op.arch in ("Blackwell Ultra", "Thor") else ".4X"
+        return {f"UTC{letter}MMA{op.form.variant and '.WS'}{sixteen * (rule.scale_block == 16)}": 1}
+    if d == "F64" and (op.arch in BLACKWELLS or op.family == "wmma"):
+        shape = "884" if op.arch in ("Ampere", "Ada Lovelace") else "8X8X4"
+        direction = "".join(re.findall(r"\.R[ZMP]\b", op.name.upper()))
+        return {f"DMMA.{shape}{direction}": op.m // 8 * k // 4}
     if op.family == "wmma":
         depth = 4 if k == 8 else 8 if op.arch == "Turing" else 16
-        return {f"HMMA.168{depth}.{d}{suffix}": 2 * k // depth}
+        accumulator = d if op.c_format == op.d_format else "F32"
+        return {f"HMMA.168{depth}.{accumulator}{suffix}": 2 * k // depth}
     if op.blocks > 1:
         return {f"{sass_names(op.form, 8, 8)[0]}.STEP{step}": 1 for step in range(int(d[1:]) // 8)}
-    if d == "F64" and "Blackwell" in op.arch:
-        return {"DMMA.8X8X4": op.m // 8 * k // 4}
-    return {sass_names(op.form, op.m, op.n)[-(op.arch == "Hopper")]: 1}
+    if names := sass_names(op.form, op.m, op.n):
+        return {names[-(op.arch == "Hopper")]: 1}
+    return narrow_integer_opcodes(op)
+
+
+def narrow_integer_opcodes(op):
+    """The same for mma's integer forms that some architectures build from others."""
+    width, late = op.a_format.width, op.arch in BLACKWELLS
+    if width == 1 and late:
+        return {"IMMA.16832.U8.U8": op.k // 32}
+    if width == 1:
+        built = op.arch == "Hopper" and "xor" in op.name
+        return {f"BMMA.{op.m}8{op.k}.{'AND' if built else op.name[-8:-5].upper()}.POPC": 1 + built}
+    start = f"IMMA.{'SP.' * bool(op.sparsity)}{16 if late else op.m}8"
+    types = f"{op.a_format}.{op.b_format}".upper()
+    if width == 4 and (late or op.arch == "Hopper"):
+        return {f"{start}{op.k // 2}.{types.replace('4', '8')}": 2}
+    return {f"{start}{op.k}.{types}{'.SAT' * ('satfinite' in op.name)}": 1}
 
 
 def in_order(opcodes, *prefixes):
@@ -81,6 +105,9 @@ def check_machine_code(op, opcodes):
         add = "HADD2" if f16_result else "FADD"
         assert in_order(opcodes, "F2FP.F16", "HMMA", "HMMA", add), op
         assert counts[add] == (2 if f16_result else 4), op
+    elif isinstance(op.arithmetic, ConvertedSum):
+        order = ("HMMA", "F2F") if f16_result else ("HADD2.F32", "HMMA")
+        assert in_order(opcodes, *order) and not counts["FADD"], op
     elif isinstance(op.arithmetic, ScalarSum):
         per_element = [counts[name] / 8 for name in ("FMUL", "FFMA", "FADD")]
         assert per_element == ([2, 2, 2] if f16_result else [0, 4, 1]), op
@@ -89,10 +116,10 @@ def check_machine_code(op, opcodes):
             code for code in opcodes if re.match(r"F2F|FADD|FMUL|FFMA|HADD|DADD|DFMA", code)
         ]
     (matrix, *_) = [*filter(MATRIX.match, opcodes), ""]
-    if op.family == "wgmma":
+    if op.family.startswith("wgmma"):
         fences = "STS", "FENCE.VIEW.ASYNC", "BAR.SYNC", "WARPGROUP.ARRIVE"
         assert in_order(opcodes, *fences, matrix, "WARPGROUP.DEPBAR", "STG"), op
-    if op.family == "tcgen05.mma":
+    if op.family.startswith("tcgen05"):
         before = "STS", "FENCE.VIEW.ASYNC", "STTM", "BAR.SYNC"
         assert in_order(opcodes, *before, matrix, "UTCBAR", "SYNCS.PHASECHK"), op
         assert in_order(opcodes, matrix, "BAR.SYNC", "LDTM") and "BPT.TRAP" in opcodes, op
@@ -107,6 +134,57 @@ def test_every_nvidia_form(target, tmp_path):
         check_machine_code(op, kernels[entry_name(op)])
 
 
+def assemble_named(target, folder, ops):
+    assert assemble(target, folder, *(f"--instruction={op.name}" for op in ops)) == ops
+    kernels = disassemble(folder)
+    for op in ops:
+        check_machine_code(op, kernels[entry_name(op)])
+
+
+def shape_of_code(op):
+    """tcgen05's types are only a constant, and the others' types of one width only a name."""
+    if op.family.startswith("tcgen05"):
+        return op.family, op.form.variant, op.form.kind, op.scale_block
+    return op.family, op.m, op.k, type(op.arithmetic), op.a_format.width, op.scale_block
+
+
+@pytest.mark.parametrize("target", ["sm_100a", *ASSUMED])
+def test_each_shape_of_code_where_the_forms_are_many_or_shared(target, tmp_path):
+    ops = {shape_of_code(op): op for op in filter(has_kernel, representatives(target))}
+    assemble_named(target, tmp_path, list(ops.values()))
+
+
+@pytest.mark.parametrize("target", ASSUMED)
+def test_an_assumed_gpu_lacks_only_forms_that_its_target_refuses(target, tmp_path):
+    own = {op.name for op in representatives(target)}
+    others = (op for arch in ("H100", "B200", "RTX 5090") for op in representatives(arch))
+    lacking = {op.name: op for op in others if has_kernel(op) and op.name not in own}
+    programs = [generate(op) for op in {shape_of_code(op): op for op in lacking.values()}.values()]
+    newest = max(find_compilers(target), key=lambda compiler: compiler.release)
+    lines = newest.source(programs, target).splitlines()
+    (source := tmp_path / "lacking.ptx").write_text("\n".join(lines))
+    (command,) = newest.commands(source, tmp_path / "lacking.cubin", target)
+    errors = subprocess.run(command, capture_output=True, text=True).stderr
+    refused = {int(line) for line in re.findall(r"line (\d+); error .*not supported on", errors)}
+    products = [
+        n for n, line in enumerate(lines, 1) if re.match(r"\s+\S*mma(_async)?\.(?!fe|co|wa)", line)
+    ]
+    assert len(products) == len(programs) > 10 and refused >= set(products)
+
+
+def test_fp8_mma_sp_on_hopper_is_two_chained_sparse_f16_instructions_and_an_addition(tmp_path):
+    assemble("sm_90a", tmp_path, "--instruction=mma.sp.m16n8k64.f32.e4m3.e5m2.f32")
+    text = subprocess.check_output([NVDISASM, "-c", tmp_path / "sm_90a-1.cubin"], text=True)
+    text = text.replace(".reuse", "")
+    first, second = (x.split(", ") for x in re.findall(r"HMMA\.SP\.16832\.F32 (.*?) ;", text))
+    # The operands are D, A, B, C, the indices and the selector.
+    assert (first[3], second[3]) == ("RZ", first[0])
+    additions = re.findall(r"FADD \w+, (\w+), (\w+) ;", text.rpartition("HMMA")[2])
+    sums = {f"R{int(second[0][1:]) + element}" for element in range(4)}
+    assert len(additions) == text.count("FADD") == 4
+    assert {register for pair in additions for register in pair} > sums
+
+
 def test_every_volta_form_assembles(tmp_path):
     assert assemble("sm_70", tmp_path) == representatives("Volta")
     binary = (tmp_path / "sm_70-1.cubin").read_bytes()
@@ -116,21 +194,18 @@ def test_every_volta_form_assembles(tmp_path):
 @pytest.mark.parametrize(
     "target, forms",
     [
-        ("sm_90a", ("k32.f32.e4m3.e5m2", "k16.f16.f16.f16")),
-        ("sm_100a", ("f16.f16.f16.f16", "block16.f32.e2m1.e2m1.ue4m3")),
+        ("sm_90a", ("k32.f32.e4m3.e5m2", "k32.f16.f16.f16", "satfinite.s32.u8.s8", "and.popc")),
+        ("sm_100a", ("k16.kind::f16.f16.f16.f16", "block16.f32.e2m1.e2m1.ue4m3")),
     ],
 )
 def test_other_shapes_on_request(target, forms, tmp_path):
     chosen = [
         op
         for op in instructions(target)
-        if op.name.endswith(forms) and has_kernel(op) and op.n in (24, 64, 128, 248, 256)
+        if op.name.endswith(forms) and has_kernel(op) and op.n in (24, 128, 256)
     ]
     assert len(chosen) >= 10
-    assert assemble(target, tmp_path, *(f"--instruction={op.name}" for op in chosen)) == chosen
-    kernels = disassemble(tmp_path)
-    for op in chosen:
-        check_machine_code(op, kernels[entry_name(op)])
+    assemble_named(target, tmp_path, chosen)
 
 
 @pytest.mark.parametrize("target", ["sm_90a", "sm_100a"])
@@ -152,10 +227,13 @@ def test_every_amd_instruction(target, tmp_path):
     assert (tmp_path / f"{target}-1.hsaco").read_bytes().startswith(b"\x7fELF")
     subprocess.run(amd.ZigClang().commands(source, binary, target)[0], check=True)
     assembly = source.with_suffix(".s").read_text()
+    bodies = dict(re.findall(r"^(run_\w+):(.*?)\.end_amdhsa_kernel", assembly, re.S | re.M))
     for op in ops:
-        body = re.search(rf"^{generate(op).entry}:(.*?)\.end_amdhsa_kernel", assembly, re.S | re.M)[
-            1
-        ]
-        assert re.findall(r"^\s+(v_mfma\w+)", body, re.M) == [op.name]
+        body = bodies[entry_name(op)]
+        ((mnemonic, rest),) = re.findall(r"^\s+(v_(?:s?mfma|s?wmm)\w+)(.*)", body, re.M)
+        modifiers = re.findall(r" [a-z_]+:\S+| clamp", rest.replace(" op_sel_hi:[0,0,0]", ""))
+        assert read_amd(mnemonic + "".join(modifiers)) == read_amd(op.name)
+        assert mnemonic == op.name.split()[0]
+        assert (".amdhsa_wavefront_size32 1" in body) == op.arch.startswith("RDNA")
         assert re.findall(r"denorm_mode_\w+ (\d)", body) == ["3", "3"], "subnormals must be kept"
         assert not re.search(r"^\s+v_(cvt|fma|(pk_)?(add|mul)_f)", body, re.M)

@@ -14,10 +14,12 @@ from mmaspec.conformance.disputes import DISPUTES
 from mmaspec.conformance.neighbours import neighbours
 from mmaspec.files.vectors import Vector
 from mmaspec.search.sampling import KINDS
+from mmaspec.units.catalog import architecture
 from mmaspec.units.custom import unit_from_parameters
 from mmaspec_gpu import DeviceError
 from mmaspec_gpu.checks import mismatches, swizzle
 from mmaspec_gpu.checks.questions import answer, open_questions
+from mmaspec_gpu.checks.selection import select
 from mmaspec_gpu.checks.trials import Trial, as_arrays, operands_of, unspecified_outcomes
 from mmaspec_gpu.compilers import Module
 from mmaspec_gpu.devices.device import Launch
@@ -27,6 +29,7 @@ from mmaspec_gpu.kernels import generate
 F16 = "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"
 BF16 = "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32"
 FP8 = "wgmma.mma_async.sync.aligned.m64n8k32.f32.e4m3.e4m3"
+SPARSE = "mma.sp.sync.aligned.m16n8k32.row.col.f32.f16.f16.f32"
 
 
 def check(*names, options=(), json=True):
@@ -58,8 +61,11 @@ class Changed:
 @pytest.mark.parametrize(
     "arch, names",
     [
-        ("Turing", ()),
-        ("Hopper", (FP8, "wgmma.m64n16k16.f16.f16.f16", "mma.m16n8k4.f64.f64.f64.f64")),
+        ("Turing", ("mma.m8n8k128.s32.b1.b1.s32.xor.popc", "wmma.m8n32k16.f16.f32")),
+        ("Ampere", ("mma.sp.m16n8k8.f32.tf32.tf32.f32", "mma.sp.m16n8k64.s32.s4.u4.s32")),
+        ("CDNA4", ("v_mfma_f32_32x32x16_fp8_bf8",)),
+        ("RDNA3", ("v_wmma_bf16_16x16x16_bf16", "v_wmma_i32_16x16x16_iu4 neg_lo:[0,1,0] clamp")),
+        ("Hopper", (FP8, "wgmma.sp.m64n16k32.f16.f16.f16", "mma.m16n8k4.f64.f64.f64.f64")),
         ("Blackwell", ("tcgen05.mma.m128n8k64.kind::mxf4nvf4.block16.f32.e2m1.e2m1.ue4m3",)),
         ("CDNA3", ("v_mfma_f32_16x16x32_fp8_bf8", "v_mfma_f32_4x4x4_16b_f16")),
     ],
@@ -67,7 +73,7 @@ class Changed:
 def test_a_device_that_is_right_passes_and_its_capture_replays(plug_in, arch, names):
     plug_in(StandIn(arch))
     outcome = check(*names)
-    assert outcome.code == 0 and statuses(outcome) == ["pass"] * (len(names) or 7)
+    assert outcome.code == 0 and statuses(outcome) == ["pass"] * len(names)
     for record in outcome.records:
         assert {"conformance", *KINDS, "tiles"} <= record["stages"].keys()
         assert record["stages"]["normal"] == {"results": 60, "mismatches": 0}
@@ -76,6 +82,76 @@ def test_a_device_that_is_right_passes_and_its_capture_replays(plug_in, arch, na
     for vector in read_vectors(capture):
         assert vector.extra.keys() >= {"device", "driver", "compiler", "target", "mmaspec", "stage"}
         assert vector.extra["origin"] == "stand-in"
+
+
+def test_a_whole_check_gives_twins_fewer_samples_and_says_what_is_assumed(plug_in):
+    plug_in(StandIn("Turing"))
+    outcome = check(options=["--type=s8"])
+    assert outcome.code == 0 and "assumed: on Turing" in outcome.err
+    assert ["assumed" in record for record in outcome.records] == [False, True]
+    plug_in(StandIn("Volta"))
+    records = check(options=["--type=f16"]).records
+    samples = {r["instruction"].split("col.")[1]: r["stages"]["edge"]["results"] for r in records}
+    assert (samples["m16n16k16.f32.f32"], samples["m32n8k16.f32.f32"]) == (60, 6)
+
+
+@pytest.mark.parametrize("arch, target", [("DGX Spark", "sm_121"), ("Thor", "sm_101")])
+def test_a_check_of_an_assumed_gpu_says_so(plug_in, arch, target):
+    plug_in(StandIn(arch, target=target))
+    outcome = check(F16, json=False)
+    assert outcome.code == 0 and f"assumed: on {arch}" in outcome.err
+    assert "Blackwell, whose opcodes it has: 1 pass" in outcome.out
+
+
+def test_rdna3_with_other_arithmetic_is_a_mismatch_and_with_another_layout_a_fault(plug_in):
+    name = "v_wmma_bf16_16x16x16_bf16"
+    plug_in(StandIn("RDNA3", arithmetic=ArithmeticOf("RDNA4")))
+    (record,) = check(name).records
+    assert record["status"] == "mismatch" and f"RDNA4 {name}" in record["fitting"]
+    plug_in(StandIn("RDNA3", fault="swapped-rows"))
+    assert statuses(check(name)) == ["harness-fault"]
+
+
+@pytest.mark.parametrize(
+    "arch, name, count",
+    [("MI300X", "v_smfmac_f32_16x16x32_f16", 16), ("H100", SPARSE, 12)],
+)
+def test_sparse_trials_make_every_selection_and_their_capture_replays(plug_in, arch, name, count):
+    plug_in(StandIn(architecture(arch).name))
+    assert check(name, options=["-o", "capture.jsonl"]).code == 0
+    vectors = [x for x in read_vectors("capture.jsonl") if x.extra["stage"] in KINDS]
+    pairs = {(x.selected[i] % 4, x.selected[i + 1] % 4) for x in vectors for i in range(0, 16, 2)}
+    assert len(pairs) == count
+    finite = [x for x in vectors if x.extra["stage"] == "normal" and x.d & 0x7F800000 != 0x7F800000]
+    assert any(0x7E00 in x.b for x in finite)
+    assert mmaspec_command("verify", "capture.jsonl").code == 0
+
+
+@pytest.mark.parametrize("fault", ["sorted-indices", "reads-unselected"])
+def test_a_device_that_selects_otherwise_is_a_mismatch_that_keeps_its_selection(plug_in, fault):
+    plug_in(StandIn("Hopper", fault=fault))
+    (record,) = check(SPARSE).records
+    assert record["status"] == "mismatch" and not record["stages"]["conformance"]["mismatches"]
+    for mismatch in record["mismatches"]:
+        vector = Vector.from_record(mismatch)
+        assert mismatch["repeats"] and vector.d != vector.expected()
+        assert sum(map(bool, vector.a)) <= 2 and "selected" in mismatch["explanation"]
+        assert (0x7E00 in vector.b) == (fault == "reads-unselected")
+
+
+def test_a_device_that_ignores_the_indices_is_a_fault_of_the_harness(plug_in):
+    plug_in(StandIn("Hopper", fault="first-columns"))
+    assert statuses(check(SPARSE)) == ["harness-fault"]
+
+
+@pytest.mark.parametrize(
+    "target, archs",
+    [("gfx1170", {"RDNA3"}), ("gfx1250", {"RDNA4"}), ("gfx960", {"CDNA2", "CDNA3", "CDNA4"})],
+)
+def test_an_unmodelled_amd_gpu_is_given_the_instructions_of_its_generation(target, archs):
+    subjects = select(target, None, (), None)
+    assert {subject.op.arch for subject in subjects} == archs
+    assert not any(subject.modelled for subject in subjects)
 
 
 def test_another_architectures_arithmetic_is_reported_shrunk_and_explained(plug_in):
@@ -199,7 +275,7 @@ def test_unspecified_bits_are_reported_and_are_no_mismatch():
 
 
 def test_an_unmodelled_gpu_runs_what_assembles_and_never_passes(plug_in):
-    plug_in(StandIn("Blackwell", target="sm_103"))
+    plug_in(StandIn("Blackwell", target="sm_107"))
     outcome = check(options=["--type=tf32", "-o", "capture.jsonl"])
     found = {record["instruction"].split(".m")[0]: record for record in outcome.records}
     assert outcome.code == 1 and set(statuses(outcome)) == {
@@ -207,13 +283,13 @@ def test_an_unmodelled_gpu_runs_what_assembles_and_never_passes(plug_in):
         "not-assembled",
         "no-kernel",
     }
-    assert found["wgmma"]["status"] == "not-assembled" and "sm_103a" in found["wgmma"]["detail"]
+    assert found["wgmma"]["status"] == "not-assembled" and "sm_107a" in found["wgmma"]["detail"]
     assert "Blackwell" in found["tcgen05"]["detail"] + found["wmma"]["detail"]
     assert all(vector.extra["unmodelled"] for vector in read_vectors("capture.jsonl"))
 
 
 def test_a_new_arithmetic_is_characterised_and_then_checked_as_a_custom_unit(plug_in):
-    plug_in(StandIn("Blackwell", target="sm_103", arithmetic=Changed({"fraction_bits": 27})))
+    plug_in(StandIn("Blackwell", target="sm_107", arithmetic=Changed({"fraction_bits": 27})))
     (record,) = check(F16).records
     assert (record["status"], record["unit"]["fraction_bits"]) == ("unmodelled", 27)
     mmaspec.save_unit(unit_from_parameters(record["unit"]), "unit.toml")

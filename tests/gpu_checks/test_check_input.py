@@ -32,7 +32,7 @@ def test_with_no_gpu_it_says_what_is_missing(monkeypatch, tmp_path):
     "options, message",
     [
         ("--compile-only", "needs --arch"),
-        ("--compile-only --arch sm_103", "not an architecture"),
+        ("--compile-only --arch sm_107", "not an architecture"),
         ("--compile-only --arch unit.toml", "no kernels"),
         ("--compile-only --arch H100 -o capture.jsonl", "no capture"),
         ("--compile-only --arch A100 --swizzle", "Ampere has neither"),
@@ -82,7 +82,9 @@ def test_a_form_that_needs_a_newer_compiler_is_reported_as_such(monkeypatch):
 def test_a_compiler_that_has_dropped_the_target(monkeypatch):
     monkeypatch.setenv("MMASPEC_PTXAS", str(PTXAS_13))
     outcome = mmaspec_command(*COMPILE, "V100")
-    assert outcome.code == 1 and "has no sm_70" in outcome.out and "5 needs-compiler" in outcome.out
+    assert (
+        outcome.code == 1 and "has no sm_70" in outcome.out and "15 needs-compiler" in outcome.out
+    )
 
 
 @pytest.mark.parametrize("path", ["missing", sys.executable])
@@ -118,7 +120,7 @@ def test_one_kernel_that_does_not_compile_takes_no_other_with_it(target, good, b
 def test_the_report_says_what_was_left_out_and_that_nothing_ran():
     outcome = mmaspec_command(*COMPILE, "B200", "--type", "tf32")
     assert outcome.code == 0 and "cta_group::2" in outcome.out
-    assert outcome.out.endswith("5 assembled. No kernel was run.\n")
+    assert outcome.out.endswith("11 assembled. No kernel was run.\n")
 
 
 @pytest.mark.parametrize(

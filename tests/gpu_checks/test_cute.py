@@ -21,6 +21,7 @@ HEADERS = {
     "nvidia-cuda-cccl-cu12": "nvidia/cuda_cccl/include",
 }
 TYPES = {"f32": "float", "f16": "half_t", "bf16": "bfloat16_t", "tf32": "tfloat32_t"}
+TYPES |= {"s32": "int32_t", "s8": "int8_t", "u8": "uint8_t"}
 SWIZZLE_ATOMS = {"none": "INTER", "32B": "SW32", "64B": "SW64", "128B": "SW128"}
 TILE_ROWS = (8, 64, 256)
 
@@ -30,20 +31,41 @@ WGMMA = [
     for n in (8, 24, 256)
     for d in ("f32", "f16")
 ]
-TCGEN05 = [op for op in instructions("Blackwell") if op.family == "tcgen05.mma" and has_kernel(op)]
+TCGEN05 = [op for op in instructions("B200") if op.family.startswith("tcgen05") and has_kernel(op)]
 ACCUMULATORS = [
     op
     for op in TCGEN05
-    if op.a_format.name == "f16" and (op.form.variant == "ws" or op.n in (8, 24, 256))
+    if (op.a_format.name, op.k) == ("f16", 16) and (op.form.variant == "ws" or op.n in (8, 24, 256))
 ]
 SCALED = [
-    op for op in TCGEN05 if op.scale_format and op.a_format == op.b_format and op.n in (8, 136, 256)
+    op
+    for op in TCGEN05
+    if op.scale_format and op.a_format.name == op.b_format.name == "e2m1" and op.n in (8, 136, 256)
 ]
 DESCRIBED = [
     op
     for op in TCGEN05
-    if (op.m, op.n) in (op.form.shapes[0], op.form.shapes[-1]) or op.form.kind in ("tf32", "mxf4")
+    if (op.m, op.n) == op.form.shapes[-bool(op.sparsity)] or (op.form.kind, op.k) == ("tf32", 8)
 ]
+SPARSE = [op for op in representatives("Hopper") if op.sparsity]
+SPARSE_LAYOUTS = {
+    32: ("GMMA::ALayout_64x16", "GMMA::ELayout_64x16", 64),
+    16: ("GMMA::ALayout_64x32", "GMMA::ELayout_64x32", 64),
+    8: ("GMMA::ALayout_64x64", "GMMA::ELayout_64x64", 64),
+    4: ("Sparse4::ALayout", "Sparse4::ELayout", 16),
+}
+"""By the operands' width: the layouts of A and of its indices, and how many rows they have."""
+SPARSE_ATOMS = {
+    8: "SM120::SPARSE::SM120_SPARSE_16x8x64_TN<float_e4m3_t, float_e4m3_t, float>",
+    4: "SM120::BLOCKSCALED::SPARSE::SM120_SPARSE_16x8x128_TN_VS"
+    "<float_e2m1_t, float_e2m1_t, float, float_ue8m0_t, 64>",
+}
+# CuTe has no indices for m = 64 without .ws.
+INDEXED = {
+    f"{op.form.variant} {op.m} {op.k}": op
+    for op in TCGEN05
+    if op.sparsity and (op.form.variant or op.m == 128) and op.n == 64
+}
 
 
 def cute_type(format, kind=""):
@@ -53,8 +75,12 @@ def cute_type(format, kind=""):
 
 def atom(op, accumulator):
     """CuTe's atom for an mma.sync, or where it has none, the one with the same fragments."""
-    a, b, c = (cute_type(format) for format in (op.a_format, op.b_format, accumulator))
-    shape = f"{op.m}x{op.n}x{op.k}"
+    a = b = cute_type(op.a_format)
+    shape, c, width = f"{op.m}x{op.n}x{op.k}", cute_type(accumulator), op.a_format.width
+    if width == 1:
+        return f"SM80_{shape}_S32U1U1S32_TN_XORPOPC"
+    if op.a_format.integer:
+        return f"SM80_{shape}_S32S{width}S{width}S32_TN"
     if op.scale_format:
         scale = f"{cute_type(op.scale_format)}, {op.scale_block}"
         return f"SM120::BLOCKSCALED::SM120_{shape}_TN_VS<{a}, {b}, {c}, {scale}>"
@@ -75,6 +101,16 @@ def requests():
         function = "scaled_fragments" if op.scale_format else "fragments"
         for name in {atom(op, op.c_format), atom(op, op.d_format)}:
             yield f'{function}<{name}>("{name}");'
+    yield from (f"using Sparse{width} = MMA_Traits<{x}>;" for width, x in SPARSE_ATOMS.items())
+    for width, (a, e, _) in SPARSE_LAYOUTS.items():
+        yield f'table("sparse {width}", "A", {a}{{}});'
+        yield f'table("sparse {width}", "indices", {e}{{}});'
+    for width in SPARSE_ATOMS:
+        yield f'table("sparse {width}", "B", Sparse{width}::BLayout{{}});'
+    for name, op in INDEXED.items():
+        type = {16: "tfloat32_t", 32: "half_t", 64: "uint8_t", 128: "float_e2m1_t"}[op.k]
+        fragment = f"UMMA::tmem_e_frg{op.form.variant and '_ws'}<{type}>"
+        yield f'indices<{fragment}, {op.m}, {op.k}>("{name}");'
     for op in WGMMA:
         yield f'table("{op.name}", "C", GMMA::CLayout_64xN<{op.n}>{{}});'
     for mode, swizzle in SWIZZLE_ATOMS.items():
@@ -91,7 +127,9 @@ def requests():
         formats = (op.a_format, op.b_format, op.d_format, op.scale_format)
         types = ", ".join(cute_type(format, op.form.kind) for format in formats if format)
         make = "make_instr_desc_block_scaled" if op.scale_format else "make_instr_desc"
-        word = f"UMMA::{make}<{types}, {op.m}, {op.n}, K_MAJOR, K_MAJOR>().desc_"
+        saturate = "" if op.scale_format else f"UMMA::Saturate::{'satfinite' in op.name}, "
+        options = f"UMMA::ScaleIn::One, UMMA::ScaleIn::One, {saturate}{bool(op.sparsity):d}"
+        word = f"UMMA::{make}<{types}, {op.m}, {op.n}, K_MAJOR, K_MAJOR, {options}>().desc_"
         yield f'descriptor("{op.name}", {word});'
 
 
@@ -100,7 +138,7 @@ def cute(tmp_path_factory):
     if not (compiler := shutil.which("g++")):
         pytest.skip("CuTe's headers need g++")
     folder = tmp_path_factory.mktemp("cute")
-    (folder / "requests.inc").write_text("\n".join(sorted(set(requests()))))
+    (folder / "requests.inc").write_text("\n".join(dict.fromkeys(requests())))
     includes = [f"-I{distribution(name).locate_file(path)}" for name, path in HEADERS.items()]
     source, program = Path(__file__).with_name("cute_layouts.cpp"), folder / "layouts"
     command = [compiler, "-std=c++17", "-w", f"-I{folder}", *includes, source, "-o", program]
@@ -131,6 +169,11 @@ def test_mma_fragments(cute, op):
         known = atom(op, op.d_format if name == "D" else op.c_format)
         lanes = cute[f"{known} lanes"].astype(int)
         expected = cute[f"{known} {name.replace('D', 'C')}"].reshape(len(lanes), -1)
+        if name == "B" and known.startswith("SM80_16x8x32_S32S4"):
+            # CuTe's is not one to one. In the PTX ISA, k is 8 * (lane % 4) + value; n is lane // 4.
+            assert len(np.unique(expected)) < expected.size
+            lane, value = np.indices(expected.shape)
+            expected = lane // 4 + 8 * (8 * (lane % 4) + value)
         blocks, indices = held(op, name, 32)
         for block in range(op.blocks):
             assert (indices[lanes + 4 * block] == expected).all()
@@ -150,6 +193,33 @@ def test_mma_scales(cute, op):
         ).all()
         # CuTe repeats a scale over the lanes that a selector chooses from. Selector 0 is the first.
         assert (lane == [list(expected[:, 0]).index(one) for one in line]).all()
+
+
+def in_registers(op, name, threads):
+    """The thread, the value, the row and the column of each element of a fragment."""
+    placement = placement_of(op, name)
+    slot = (placement.first_bits - placement.first_bits.min()) // placement.element_bits
+    values = 16 if name == "indices" else len(slot) // threads
+    return *np.divmod(slot, values), *np.unravel_index(placement.elements, placement.shape)[1:]
+
+
+@pytest.mark.parametrize("op", SPARSE, ids=lambda op: op.name)
+def test_sparse_fragments(cute, op):
+    """CuTe has the larger k of each width. The smaller must be the first half of that."""
+    width = op.a_format.width
+    rows = SPARSE_LAYOUTS[width][2]
+    for name in ("indices", "A") if op.family == "mma.sp" else ("indices",):
+        thread, value, row, position = in_registers(op, name, 2 * op.m)
+        table = cute[f"sparse {width} {name}"].reshape(2 * rows, -1)
+        step = op.k // (position.max() + 1)
+        assert (table[thread, step * value] == row + rows * step * position).all()
+        # Where CuTe repeats an index for the selector to choose from, selector 0 is the first.
+        assert name == "A" or set(thread % 4) == set(range((position.max() + 1) // 8))
+    if op.family == "mma.sp":
+        # Wider elements of B lie in the same bytes as 8-bit ones.
+        thread, value, k, column = in_registers(op, "B", 32)
+        table, size = cute[f"sparse {min(width, 8)} B"].reshape(32, -1), max(1, width // 8)
+        assert (table[thread, size * value] == column + 8 * size * k).all()
 
 
 @pytest.mark.parametrize("op", WGMMA, ids=lambda op: op.name)
@@ -194,6 +264,7 @@ def test_accumulators_in_tensor_memory(cute, op):
 @pytest.mark.parametrize("op", SCALED, ids=lambda op: op.name)
 def test_scales_in_tensor_memory(cute, op):
     count, start = op.k // op.scale_block, placement_of(op, "C").first_bits.min()
+    row_bytes = 4 * (op.n + (24 if op.sparsity else 16))
     for name, rows, lines, column in (
         ("scale_a", 128, op.m, op.n),
         ("scale_b", 256, op.n, op.n + 8),
@@ -202,8 +273,20 @@ def test_scales_in_tensor_memory(cute, op):
         expected = 8 * table[:, :lines, :, 0] + 32 * column
         in_order = expected.transpose((1, 2, 0) if name == "scale_a" else (2, 1, 0))
         assert (
-            tensor_addresses(placement_of(op, name), start, 4 * (op.n + 16)) == in_order.ravel()
+            tensor_addresses(placement_of(op, name), start, row_bytes) == in_order.ravel()
         ).all()
+
+
+@pytest.mark.parametrize("name", INDEXED)
+def test_indices_in_tensor_memory(cute, name):
+    op = INDEXED[name]
+    placement, start = placement_of(op, "indices"), placement_of(op, "C").first_bits.min()
+    step = op.k // placement.shape[2]
+    column = (op.n * op.m // 128 if op.form.variant else op.n) + 16 * bool(op.scale_format)
+    # CuTe counts in columns of A, of which an index of two bits stands for `step`.
+    table = cute[f"{name} indices"].astype(int).reshape(-1, op.k, op.m)[:, ::step]
+    expected = table.transpose(2, 1, 0).ravel() * 2 // step + 32 * column
+    assert (tensor_addresses(placement, start, 4 * (column + 8)) == expected).all()
 
 
 @pytest.mark.parametrize("type, bits", [("e2m1", 4), ("e3m2", 6)])
@@ -211,7 +294,7 @@ def test_narrow_values_fill_a_chunk_from_the_low_bit(cute, type, bits):
     program = generate(instruction("B200", f"tcgen05.mma.m64n8k32.kind::f8f6f4.f32.{type}.{type}"))
     A = np.zeros((1, 64, 32), np.uint8)
     A[0, 0, :16] = (3 + 7 * np.arange(16)) % 2**bits
-    record = program.inputs.pack(["A"], [A])[0]
+    record = program.inputs.pack({"A": A})[0]
     assert np.trim_zeros(record).tolist() == np.trim_zeros(cute[f"{bits} bits bytes"]).tolist()
 
 

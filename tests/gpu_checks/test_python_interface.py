@@ -56,6 +56,35 @@ def test_a_kernel_is_called_like_its_instruction_on_any_bits(plug_in, arch, name
     assert (on_gpu.m, on_gpu.n, on_gpu.k, on_gpu.instruction) == (op.m, op.n, op.k, op)
 
 
+@pytest.mark.parametrize(
+    "arch, name",
+    [
+        ("H100", "mma.sp.m16n8k64.s32.s4.u4.s32"),
+        ("B200", "tcgen05.mma.sp.m128n8k128.kind::mxf4nvf4.block16.f32.e2m1.e2m1.ue4m3"),
+    ],
+)
+def test_a_sparse_kernel_takes_a_whole_and_may_take_its_selection(plug_in, arch, name):
+    plug_in(StandIn(arch))
+    op = instruction(arch, name)
+    on_gpu, random = kernel(op), np.random.default_rng(0)
+    shapes = (2, op.m, op.k), (op.k, op.n), (op.m, op.n)
+    A, B, C = (random.integers(3, size=shape).astype(float) for shape in shapes)
+    A[..., np.arange(op.k) // 2 % 2 == 0] = 0
+    scales = {}
+    if op.scale_format:
+        scales = {"scale_a": np.full((op.m, 4), 2.0), "scale_b": np.ones((4, op.n))}
+    expected = A @ B * (2 if scales else 1) + C
+    selected = np.flatnonzero(np.arange(op.k) // 2 % 2)
+    for options in (scales, scales | {"selected": selected}):
+        assert (on_gpu(A, B, C, **options) == expected).all()
+    rows = {name: scale.max() + np.zeros(4) for name, scale in scales.items()}
+    assert (on_gpu.dot(A[1], B[:, 0], C[:, 0], **rows) == expected[1, :, 0]).all()
+    with pytest.raises(InputError, match=r"A\[0, 0, 0:8\] is not 4:8"):
+        on_gpu(A + 1, B, C, **scales)
+    with pytest.raises(InputError, match="is not zero, but selected"):
+        on_gpu(A, B, C, **scales, selected=selected - 2)
+
+
 def test_empty_single_and_long_batches(plug_in, monkeypatch):
     plug_in(StandIn("Hopper"))
     on_gpu = kernel(MMA)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mmaspec.architectures.evidence import Level
 from mmaspec.conformance import conformance_suite
 from mmaspec.search.sampling import KINDS
 from mmaspec.units.instruction import Instruction
@@ -23,7 +24,7 @@ from mmaspec_gpu.checks.trials import (
 )
 from mmaspec_gpu.runner import Runner
 
-MOST_CAPTURED = 50
+MOST_CAPTURED = 10
 """A capture keeps this many results of each random stage, and as many of its mismatches."""
 _CHOSEN_STAGES = ("conformance", "questions")
 _MOST_TILED_RESULTS = 1 << 16
@@ -39,6 +40,9 @@ def check_arithmetic(
         trials.append(trial)
         if trial.stage == "questions" and subject.modelled:
             result.answers = list(map(answer, open_questions(subject.model), trial.got.tolist()))
+    evidence = subject.model.evidence
+    if subject.modelled and evidence.level is Level.ASSUMED:
+        result.assumed = evidence.sources[-1].credit
     result.unspecified = unspecified_outcomes(trials)
     differs = result.total.mismatches > 0
     if differs and subject.modelled:

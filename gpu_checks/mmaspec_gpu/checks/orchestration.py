@@ -11,7 +11,7 @@ from pathlib import Path
 from mmaspec.errors import InputError
 from mmaspec.files.atomic import atomic_write
 from mmaspec.files.vectors import write_vectors
-from mmaspec.units.catalog import architecture, as_unit
+from mmaspec.units.catalog import architecture, as_unit, noted
 from mmaspec_gpu import devices
 from mmaspec_gpu.checks.bench import Bench
 from mmaspec_gpu.checks.results import Result, Status
@@ -70,6 +70,8 @@ class Check:
         else:
             subjects = select(bench.target, request.arch, request.instructions, request.type)
             self.count = len(subjects)
+            for subject in subjects if self.info else ():
+                noted(subject.model)
             self._coming = check_subjects(bench, subjects, request.samples, request.seed)
         if self._keep:
             self._keep.mkdir(parents=True, exist_ok=True)

@@ -66,6 +66,8 @@ class Result:
     status: Status
     detail: str = ""
     compiler: str | None = None
+    assumed: str | None = None
+    """The guess that the model rests on, if it has no other evidence."""
     swizzle: str | None = None
     cycles: float | None = None
     """For each iteration of a swizzle kernel."""
@@ -93,6 +95,7 @@ class Result:
             "swizzle": self.swizzle,
             "status": self.status.value,
             "detail": self.detail,
+            "assumed": self.assumed,
             "compiler": self.compiler,
             "cycles_per_iteration": self.cycles,
             "stages": {name: tally._asdict() for name, tally in self.stages.items()},

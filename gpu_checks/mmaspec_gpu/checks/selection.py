@@ -20,6 +20,8 @@ class Subject:
     model: Instruction
     modelled: bool = True
     """False where the model is only another GPU's instruction of the same name."""
+    named: bool = False
+    """Whether it was asked for by name."""
 
 
 def architecture_of(target: str) -> Architecture | None:
@@ -51,7 +53,7 @@ def select(target: str, arch: str | None, names: Sequence[str], type: str | None
             raise InputError(f"no chosen instruction of {target} takes {wanted}")
     if unit:
         return [Subject(op, unit) for op in _like(unit, ops, bool(names))]
-    return [Subject(op, op, modelled=own is not None) for op in dict.fromkeys(ops)]
+    return [Subject(op, op, own is not None, bool(names)) for op in dict.fromkeys(ops)]
 
 
 def own_architecture(target: str, claimed: Architecture | None) -> Architecture | None:

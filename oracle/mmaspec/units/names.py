@@ -114,20 +114,22 @@ def refusal(name: str, exists: Callable[[str], bool]) -> str | None:
 def sass_names(form: Form, m: int, n: int) -> tuple[str, ...]:
     """The machine instruction's names, in capitals, where one of them says shape and types."""
     rule, k = form.arithmetic, form.k
-    if form.family not in ("mma.sync", "mma.sp", "wgmma") or rule.compiled:
+    if form.family not in ("mma.sync", "mma.sp", "wgmma", "wgmma.sp") or rule.compiled:
         return ()
     a, b, c, d = (
         format.name.upper()
         for format in (rule.a_format, rule.b_format, rule.c_format, rule.d_format)
     )
-    shape = "SP." * bool(form.sparsity) + f"{m}{n}{k}"
+    sparse, saturates = "SP." * bool(form.sparsity), ".SAT" * ("satfinite" in form.spelling)
+    shape, warpgroup = f"{sparse}{m}{n}{k}", f"GMMA.{sparse}{m}X{n}X{k}"
+    if rule.integer and form.family.startswith("wgmma"):
+        return (f"B{warpgroup}.AND.POPC" if a == "B1" else f"I{warpgroup}.{a}.{b}{saturates}",)
     if rule.integer:  # The other shapes and types are built from these on some architectures.
-        native = (m, rule.a_format.width) == (16, 8)
-        return (f"IMMA.{shape}.{a}.{b}" + ".SAT" * ("satfinite" in form.spelling),) * native
+        return (f"IMMA.{shape}.{a}.{b}{saturates}",) * ((m, rule.a_format.width) == (16, 8))
     narrow = rule.a_format.width <= 8
     types = f"{d}.{a}.{b}" if narrow else d if rule.a_format == F16 else f"{d}.{a}"
-    if form.family == "wgmma":
-        return (f"{'Q' if narrow else 'H'}GMMA.{m}X{n}X{k}.{types}",)
+    if form.family.startswith("wgmma"):
+        return (f"{'Q' if narrow else 'H'}{warpgroup}.{types}",)
     if rule.a_format == F64:
         direction = "".join(re.findall(r"\.r[zmp]\b", form.spelling)).upper()
         return f"DMMA.{shape}{direction}", f"DMMA.{m}X{n}X{k}{direction}"

@@ -59,7 +59,9 @@ def called(body, arch):
     name = mnemonics(arch)[builtin]
     if found := re.fullmatch(r"(\d), a, (\d), b, c, (?:indices, )?(\d)", arguments):
         name += f" neg_lo:[{found[1]},{found[2]},0]" + " clamp" * int(found[3])
-    elif found := re.fullmatch(r"a, b, c, (\d), (\d), 0, (?:0, 0, 0|(scale_a, 0, scale_b))", arguments):
+    elif found := re.fullmatch(
+        r"a, b, c, (\d), (\d), 0, (?:0, 0, 0|(scale_a, 0, scale_b))", arguments
+    ):
         name = name if found[3] else name.replace("_scale", "")
         name += f" cbsz:{found[1]} blgp:{found[2]}"
     else:
@@ -86,7 +88,9 @@ def run(body, arch, launch, outputs, multiply):
         if width >= 8:
             codes = launch.inputs.view(bits_dtype(format))[:, first // width]
         else:
-            low, high = (launch.inputs[:, bit // 8].astype(int) for bit in (first, first + width - 1))
+            low, high = (
+                launch.inputs[:, bit // 8].astype(int) for bit in (first, first + width - 1)
+            )
             codes = ((low | high << 8) >> first % 8 & 2**width - 1).astype(np.uint8)
         return codes.reshape(-1, *first.shape[1:])
 

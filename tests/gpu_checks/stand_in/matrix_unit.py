@@ -113,7 +113,10 @@ class TensorCoreMachine(Machine):
         m, n, k = map(int, re.findall(r"\d+", shape))
         row, column = np.indices({"a": (m, k), "b": (k, n)}.get(name, (m, n)))
         size, names = int(type[-2:]) // 8, names_in(fragment)
-        start, alignment = self.address(address)[:, :1, None], self.widths[names[0]] // 8 * len(names)
+        start, alignment = (
+            self.address(address)[:, :1, None],
+            self.widths[names[0]] // 8 * len(names),
+        )
         assert (start % alignment == 0).all() and int(stride) * size % alignment == 0
         index = row * int(stride) + column if order == "row" else column * int(stride) + row
         return start + index * size, size
