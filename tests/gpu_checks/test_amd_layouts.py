@@ -1,4 +1,4 @@
-"""AMD's layouts against those of its matrix instruction calculator, and CDNA4's against rocjitsu's."""
+"""AMD's layouts against its matrix instruction calculator's, and CDNA4's against rocjitsu's."""
 
 import json
 from functools import cache

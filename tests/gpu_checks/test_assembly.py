@@ -59,7 +59,7 @@ def matrix_opcodes(op):
         return {f"HMMA.{'SP.' * bool(op.sparsity)}168{k // 2}.{d}": 2}
     if op.family.startswith("tcgen05"):
         letter = "I" if rule.integer else {8: "H", 16: "H", 32: "Q", 64: "O"}[op.dense.k]
-        sixteen = ".BLOCK16" if op.arch in ("Blackwell Ultra", "Thor") else ".4X"
+        sixteen = ".BLOCK16" if op.arch == "Blackwell Ultra" else ".4X"
         return {f"UTC{letter}MMA{op.form.variant and '.WS'}{sixteen * (rule.scale_block == 16)}": 1}
     if d == "F64" and (op.arch in BLACKWELLS or op.family == "wmma"):
         shape = "884" if op.arch in ("Ampere", "Ada Lovelace") else "8X8X4"

@@ -45,6 +45,7 @@ def statuses(outcome):
 def few_mismatches_and_iterations(monkeypatch):
     monkeypatch.setattr(mismatches, "MOST_SHRUNK", 2)
     monkeypatch.setattr(swizzle, "ITERATIONS", 3)
+    monkeypatch.setattr(swizzle, "_TILES", 1)
 
 
 @dataclass
@@ -87,7 +88,7 @@ def test_a_device_that_is_right_passes_and_its_capture_replays(plug_in, arch, na
 def test_a_whole_check_gives_twins_fewer_samples_and_says_what_is_assumed(plug_in):
     plug_in(StandIn("Turing"))
     outcome = check(options=["--type=s8"])
-    assert outcome.code == 0 and "assumed: on Turing" in outcome.err
+    assert outcome.code == 0 and "on Turing it is assumed" in outcome.err
     assert ["assumed" in record for record in outcome.records] == [False, True]
     plug_in(StandIn("Volta"))
     records = check(options=["--type=f16"]).records
@@ -99,7 +100,7 @@ def test_a_whole_check_gives_twins_fewer_samples_and_says_what_is_assumed(plug_i
 def test_a_check_of_an_assumed_gpu_says_so(plug_in, arch, target):
     plug_in(StandIn(arch, target=target))
     outcome = check(F16, json=False)
-    assert outcome.code == 0 and f"assumed: on {arch}" in outcome.err
+    assert outcome.code == 0 and f"on {arch} it is assumed" in outcome.err
     assert "Blackwell, whose opcodes it has: 1 pass" in outcome.out
 
 

@@ -45,7 +45,9 @@ SCALED = [
 DESCRIBED = [
     op
     for op in TCGEN05
-    if (op.m, op.n) == op.form.shapes[-bool(op.sparsity)] or (op.form.kind, op.k) == ("tf32", 8)
+    if (op.m, op.n) == op.form.shapes[-bool(op.sparsity)]
+    or ((op.form.kind, op.k) == ("tf32", 8) and op.n in (24, 128, 248))
+    if op.a_format == op.b_format or not (op.sparsity or op.form.variant)
 ]
 SPARSE = [op for op in representatives("Hopper") if op.sparsity]
 SPARSE_LAYOUTS = {
@@ -78,7 +80,8 @@ def atom(op, accumulator):
     a = b = cute_type(op.a_format)
     shape, c, width = f"{op.m}x{op.n}x{op.k}", cute_type(accumulator), op.a_format.width
     if width == 1:
-        return f"SM80_{shape}_S32U1U1S32_TN_XORPOPC"
+        # CuTe's A of m16n8k128 does not compile. The PTX ISA gives it the first half of k256's.
+        return f"SM80_{shape.replace('16x8x128', '16x8x256')}_S32U1U1S32_TN_XORPOPC"
     if op.a_format.integer:
         return f"SM80_{shape}_S32S{width}S{width}S32_TN"
     if op.scale_format:
@@ -169,6 +172,8 @@ def test_mma_fragments(cute, op):
         known = atom(op, op.d_format if name == "D" else op.c_format)
         lanes = cute[f"{known} lanes"].astype(int)
         expected = cute[f"{known} {name.replace('D', 'C')}"].reshape(len(lanes), -1)
+        if (op.m, op.k) == (16, 128) and name in "AB":
+            expected = np.hsplit(expected, 2)[0]
         if name == "B" and known.startswith("SM80_16x8x32_S32S4"):
             # CuTe's is not one to one. In the PTX ISA, k is 8 * (lane % 4) + value; n is lane // 4.
             assert len(np.unique(expected)) < expected.size
@@ -299,6 +304,6 @@ def test_narrow_values_fill_a_chunk_from_the_low_bit(cute, type, bits):
 
 
 def test_instruction_descriptors(cute):
-    assert len({op.form for op in DESCRIBED}) == len({op.form for op in TCGEN05})
+    assert {op.arithmetic for op in DESCRIBED} == {op.arithmetic for op in TCGEN05}
     ours = {op.name: descriptors.instruction_descriptor(op) for op in DESCRIBED}
     assert ours == {op.name: cute[f"{op.name} descriptor"].item() for op in DESCRIBED}

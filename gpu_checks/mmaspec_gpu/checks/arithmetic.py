@@ -54,7 +54,7 @@ def check_arithmetic(
 
 
 def _trials(runner: Runner, model: Instruction, samples: int, seed: int) -> Iterator[Trial]:
-    yield from try_vectors(runner, model, "conformance", conformance_suite(model.dense))
+    yield from try_vectors(runner, model, "conformance", conformance_suite(model))
     questions = [dispute.vector for dispute in open_questions(model)]
     yield from try_vectors(runner, model, "questions", questions)
     for kind in KINDS:

@@ -53,7 +53,7 @@ def _shrunk(runner: Runner, vector: Vector) -> Vector | None:
         last = found
         return True
 
-    # A sparse vector keeps its selection, and then the rest of its b, only if the mismatch needs it.
+    # A sparse vector keeps its selection, and the rest of its b, only if the mismatch needs them.
     for selection in _selections(vector):
         if differs(selection, operands):
             simplify(operands, model.dense, partial(differs, selection))
