@@ -3,6 +3,7 @@
 import re
 import subprocess
 from collections import Counter
+from contextlib import nullcontext
 from importlib.metadata import distribution
 
 import pytest
@@ -14,7 +15,7 @@ from mmaspec.arithmetic.compiled import ConvertedSum
 from mmaspec.units.catalog import representatives
 from mmaspec.units.names import read_amd, sass_names
 from mmaspec_gpu.checks.swizzle import STEPS
-from mmaspec_gpu.compilers import amd, find_compilers
+from mmaspec_gpu.compilers import amd, compiler, find_compilers
 from mmaspec_gpu.kernels import generate, has_kernel
 from mmaspec_gpu.kernels.program import entry_name
 
@@ -160,7 +161,7 @@ def test_an_assumed_gpu_lacks_only_forms_that_its_target_refuses(target, tmp_pat
     others = (op for arch in ("H100", "B200", "RTX 5090") for op in representatives(arch))
     lacking = {op.name: op for op in others if has_kernel(op) and op.name not in own}
     programs = [generate(op) for op in {shape_of_code(op): op for op in lacking.values()}.values()]
-    newest = max(find_compilers(target), key=lambda compiler: compiler.release)
+    newest = max(find_compilers(target), key=lambda ptxas: ptxas.release)
     lines = newest.source(programs, target).splitlines()
     (source := tmp_path / "lacking.ptx").write_text("\n".join(lines))
     (command,) = newest.commands(source, tmp_path / "lacking.cubin", target)
@@ -220,13 +221,14 @@ def test_the_swizzle_kernels_issue_their_steps_back_to_back(target, tmp_path):
 
 
 @pytest.mark.parametrize("target", AMD)
-def test_every_amd_instruction(target, tmp_path):
+def test_every_amd_instruction(target, tmp_path, monkeypatch):
+    # ziglang's clang leaves its assembly in the folder that it works in.
+    monkeypatch.setattr(amd, "_HIPRTC", ["missing"])
+    monkeypatch.setattr(compiler, "TemporaryDirectory", lambda prefix: nullcontext(tmp_path))
     ops = assemble(target, tmp_path)
     assert ops == instructions(target)
-    source, binary = tmp_path / f"{target}-1.hip", tmp_path / "again.hsaco"
     assert (tmp_path / f"{target}-1.hsaco").read_bytes().startswith(b"\x7fELF")
-    subprocess.run(amd.ZigClang().commands(source, binary, target)[0], check=True)
-    assembly = source.with_suffix(".s").read_text()
+    assembly = (tmp_path / "kernels.s").read_text()
     bodies = dict(re.findall(r"^(run_\w+):(.*?)\.end_amdhsa_kernel", assembly, re.S | re.M))
     for op in ops:
         body = bodies[entry_name(op)]

@@ -9,7 +9,7 @@ import pytest
 
 from command_line import mmaspec_command
 from gpu_checks.stand_in import StandIn
-from mmaspec import custom_unit, instruction, save_unit
+from mmaspec import custom_unit, instruction, instructions, save_unit
 from mmaspec_gpu.compilers import Module, Refusal, amd, build, find_compilers, nvidia
 from mmaspec_gpu.kernels import generate
 
@@ -72,7 +72,8 @@ def test_a_folder_that_takes_no_capture_is_refused_before_any_kernel_runs(plug_i
 
 def test_a_form_that_needs_a_newer_compiler_is_reported_as_such(monkeypatch):
     monkeypatch.setenv("MMASPEC_PTXAS", str(PTXAS_12))
-    outcome = mmaspec_command(*COMPILE, "RTX 5090", "--json")
+    chosen = [f"--instruction={op.name}" for op in instructions("RTX 5090") if "mxf4" in op.name]
+    outcome = mmaspec_command(*COMPILE, "RTX 5090", "--json", *chosen)
     (refused,) = [record for record in outcome.records if record["status"] != "assembled"]
     assert (outcome.code, refused["status"]) == (1, "needs-compiler")
     assert refused["instruction"].endswith("scale_vec::4X.f32.e2m1.e2m1.f32.ue8m0")

@@ -14,6 +14,7 @@ from mmaspec_gpu.kernels import generate, has_kernel
 from mmaspec_gpu.layouts import descriptors
 from mmaspec_gpu.layouts.shared_memory import MODES, tile_offset
 
+SOURCE = Path(__file__).with_name("cute_layouts.cpp")
 HEADERS = {
     "nvidia-cutlass": "cutlass_library/source/include",
     "nvidia-cuda-runtime-cu12": "nvidia/cuda_runtime/include",
@@ -136,19 +137,29 @@ def requests():
         yield f'descriptor("{op.name}", {word});'
 
 
-@pytest.fixture(scope="module")
-def cute(tmp_path_factory):
+def printed_by_cute(calls, folder):
     if not (compiler := shutil.which("g++")):
         pytest.skip("CuTe's headers need g++")
-    folder = tmp_path_factory.mktemp("cute")
-    (folder / "requests.inc").write_text("\n".join(dict.fromkeys(requests())))
+    (folder / "requests.inc").write_text(calls)
     includes = [f"-I{distribution(name).locate_file(path)}" for name, path in HEADERS.items()]
-    source, program = Path(__file__).with_name("cute_layouts.cpp"), folder / "layouts"
-    command = [compiler, "-std=c++17", "-w", f"-I{folder}", *includes, source, "-o", program]
+    program = folder / "layouts"
+    command = [compiler, "-std=c++17", "-w", f"-I{folder}", *includes, SOURCE, "-o", program]
     subprocess.run(command, check=True)
-    lines = subprocess.run(
-        [program], check=True, capture_output=True, text=True
-    ).stdout.splitlines()
+    return subprocess.check_output([program], text=True)
+
+
+@pytest.fixture(scope="module")
+def cute(tmp_path_factory, pytestconfig):
+    """CuTe's tables. They take long to build, so pytest keeps them until what made them changes."""
+    calls = "\n".join(dict.fromkeys(requests()))
+    made_from = [SOURCE.read_text(), calls, *(distribution(name).version for name in HEADERS)]
+    cache = getattr(pytestconfig, "cache", None)
+    kept_from, printed = cache.get("mmaspec/cute", (None, "")) if cache else (None, "")
+    if kept_from != made_from:
+        printed = printed_by_cute(calls, tmp_path_factory.mktemp("cute"))
+        if cache:
+            cache.set("mmaspec/cute", (made_from, printed))
+    lines = printed.splitlines()
     pairs = (line.rpartition(":")[::2] for line in lines)
     return {name: np.array(numbers.split(), np.uint64) for name, numbers in pairs}
 

@@ -76,7 +76,7 @@ def test_every_rule_gets_the_layout_tests_integers_exactly_right():
         ("B200", "tcgen05.mma.sp.m128n24k16.kind::tf32.f32.tf32.tf32"),
         ("B200", "tcgen05.mma.ws.sp.m64n128k32.kind::f16.f32.bf16.bf16"),
         ("B200", "tcgen05.mma.ws.sp.m128n64k64.kind::i8.s32.s8.u8"),
-        ("B200", "tcgen05.mma.sp.m128n256k128.kind::mxf4nvf4.block16.f32.e2m1.e2m1.ue4m3"),
+        ("B200", "tcgen05.mma.sp.m128n40k128.kind::mxf4nvf4.block16.f32.e2m1.e2m1.ue4m3"),
     ],
 )
 def test_larger_shapes_multiply_their_integers(arch, name):

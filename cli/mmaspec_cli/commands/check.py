@@ -46,7 +46,11 @@ def command(
     samples: Annotated[
         int,
         typer.Option(
-            "--samples", metavar="N", min=1, max=1_000_000, help="Random inputs of each kind."
+            "--samples",
+            metavar="N",
+            min=1,
+            max=1_000_000,
+            help="Random inputs of each kind. A twin of a form that has passed gets a tenth.",
         ),
     ] = 10_000,
     seed: options.Seed = 0,

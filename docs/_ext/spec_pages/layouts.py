@@ -1,6 +1,7 @@
 """Drawings of where operands lie, from the functions that the GPU checks pack them with."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import product
 
 from mmaspec.units.catalog import representatives
@@ -65,6 +66,16 @@ def mma_sync() -> str:
     )
 
 
+def sparse_indices() -> str:
+    """Which lane holds each index of a row of A."""
+    wide, narrow = (
+        _fragment(partial(registers.sparse_index, narrow=narrow), registers.WARP, 16, 16)
+        for narrow in (False, True)
+    )
+    wide = {(row, position): cell for (row, position), cell in wide.items() if position < 16}
+    return _side_by_side(_grid(wide, "16 and 32 bits"), _grid(narrow, "8 bits or fewer"))
+
+
 def quad_pairs() -> str:
     """The first of the four tiles of f16 m8n8k4."""
     a = _fragment(registers.quad_pair_operand, registers.WARP, 4, 2)
@@ -79,6 +90,20 @@ def mfma() -> str:
     a = _fragment(lambda lane, value: registers.mfma_operand(lane, value, 16, 1, 4), lanes, 4, 2)
     d = _fragment(lambda lane, value: registers.mfma_accumulator(lane, value, 16), lanes, 4, 1)
     return _side_by_side(_grid(a, "A, or B transposed: k across"), _grid(d, "C and D"))
+
+
+def rdna() -> str:
+    """A and an f32 accumulator of v_wmma, on RDNA3 and on RDNA4."""
+    lanes = registers.WAVE32
+    fragments = {
+        "RDNA3: A, or B transposed": _fragment(registers.rdna3_operand, lanes // 2, 16, 2),
+        "RDNA3: C and D": _fragment(registers.rdna3_accumulator, lanes, 8, 1),
+        "RDNA4: A, or B transposed": _fragment(
+            partial(registers.rdna4_operand, run=4), lanes, 8, 2
+        ),
+        "RDNA4: C and D": _fragment(registers.rdna4_accumulator, lanes, 8, 1),
+    }
+    return _side_by_side(*(_grid(cells, caption) for caption, cells in fragments.items()))
 
 
 def swizzles() -> str:
