@@ -209,7 +209,7 @@ def test_other_shapes_on_request(target, forms, tmp_path):
     assemble_named(target, tmp_path, chosen)
 
 
-@pytest.mark.parametrize("target", ["sm_90a", "sm_100a"])
+@pytest.mark.parametrize("target", ["sm_90a", "sm_103a"])
 def test_the_swizzle_kernels_issue_their_steps_back_to_back(target, tmp_path):
     (op,) = set(assemble(target, tmp_path, "--swizzle"))
     kernels = disassemble(tmp_path)

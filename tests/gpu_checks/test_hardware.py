@@ -26,7 +26,7 @@ def test_the_gpu_obeys_the_specification(arch, tmp_path):
 
 
 def test_its_swizzles_agree(arch, tmp_path):
-    if arch.name not in ("Hopper", "Blackwell"):
+    if not {"wgmma", "tcgen05.mma"} & {form.family for form in arch.forms}:
         pytest.skip(f"{arch.name} has no matrix instruction that reads shared memory")
     outcome = mmaspec_command("check", "--swizzle", "-o", tmp_path / "capture.jsonl")
     assert outcome.code == 0, outcome.out

@@ -36,7 +36,7 @@ def check_subjects(
                 twin = not subject.named and _kind(subject.op) in passed
                 count = -(-samples // _TWIN_SHARE) if twin else samples
                 check_arithmetic(result, runner, subject, count, seed)
-        if result.status is Status.PASS:
+        if result.status in (Status.PASS, Status.UNMODELLED):
             passed.add(_kind(subject.op))
         yield result
 

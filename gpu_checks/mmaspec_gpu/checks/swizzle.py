@@ -21,8 +21,8 @@ ITERATIONS = 1000
 _TILES = 4
 _TIMINGS = 5
 _INSTRUCTIONS = {
-    "Hopper": "wgmma.m64n64k32.f32.e4m3.e4m3",
-    "Blackwell": "tcgen05.mma.ws.m64n64k32.kind::f8f6f4.f32.e4m3.e4m3",
+    "wgmma": "wgmma.m64n64k32.f32.e4m3.e4m3",
+    "tcgen05.mma": "tcgen05.mma.ws.m64n64k32.kind::f8f6f4.f32.e4m3.e4m3",
 }
 
 Pair = tuple[Program, Program]
@@ -31,12 +31,13 @@ Pair = tuple[Program, Program]
 
 def swizzle_programs(arch: Architecture | None) -> list[Pair]:
     """The kernels of each mode."""
-    if arch is None or arch.name not in _INSTRUCTIONS:
+    families = _INSTRUCTIONS.keys() & {form.family for form in (arch.forms if arch else ())}
+    if arch is None or not families:
         raise InputError(
             "--swizzle needs wgmma or tcgen05.mma, which Hopper and Blackwell have: "
             + (f"{arch.name} has neither" if arch else "say with --arch which this GPU is like")
         )
-    op = instruction(arch.name, _INSTRUCTIONS[arch.name])
+    op = instruction(arch.name, _INSTRUCTIONS[families.pop()])
     return [
         (generate(op, Schedule(mode, STEPS)), generate(op, Schedule(mode, STEPS, ITERATIONS)))
         for mode in MODES
