@@ -122,7 +122,8 @@ class Runner:
         C = np.zeros((tiles, m, n), c.dtype)
         C[tile, row, column] = c
         tiled = None
-        if sparsity := self.op.sparsity:  # The unused rows need indices that are allowed, too.
+        if (sparsity := self.op.sparsity) and places is not None:
+            # The unused rows need indices that are allowed, too.
             tiled = sparse.first_places(sparsity, (tiles, m, self.k // 2))
             tiled[tile, row] = places
         d: Bits = self.tiles(A, B, C, *scale_a, *scale_b, places=tiled)[tile, row, column]

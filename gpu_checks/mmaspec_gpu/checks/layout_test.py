@@ -33,7 +33,7 @@ def _integers(op: Instruction, name: str, steps: int) -> Sequence[int]:
     if name not in "AB":
         return range(1, _LARGEST_C + 1) if name == "C" else _SCALES
     if format.integer:
-        return np.unique(np.linspace(-format.sign_bit, format.largest, 8, dtype=int)).tolist()
+        return sorted({int(x) for x in np.linspace(-format.sign_bit, format.largest, 8)})
     room = (2 << op.d_format.fraction_bits) - _LARGEST_C
     return range(1, min(_LARGEST_FACTOR, isqrt(room // (op.dense.k * steps))) + 1)
 
@@ -54,7 +54,7 @@ def integer_operands(op: Instruction, steps: int = 1) -> tuple[list[Values], Pla
         # Whether indices may descend or repeat is a question for the check of the arithmetic.
         ascending = Sparsity(sparsity.group, sparsity.run).choices
         places = sparse.varied_places(ascending, A.shape, random)
-        A = sparse.spread(A, places, sparsity)  # type: ignore[arg-type, assignment]
+        A = sparse.spread(A, places, sparsity)
     if not op.a_format.integer:
         sizes = (len(C), op.m, 1), (len(C), B.shape[1], 1), (len(C), 1, op.n)
         by_row, by_k, by_column = (random.choice([-1, 1], size) for size in sizes)
