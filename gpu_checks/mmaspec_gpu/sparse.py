@@ -32,7 +32,8 @@ def varied_places(
     """For stored values of some shape, each choice as often as any other, in a random order."""
     table = np.array(choices, np.int8)
     groups = int(np.prod(shape)) // table.shape[1]
-    return table.take(random.permutation(groups) % len(table), 0).reshape(shape)
+    places: Places = table[random.permutation(groups) % len(table)].reshape(shape)
+    return places
 
 
 def indices(places: Places, sparsity: Sparsity) -> Bits:
