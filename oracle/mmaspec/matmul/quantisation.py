@@ -4,6 +4,7 @@ MXFP8, MXFP6 and MXFP4 follow the OCP Microscaling Formats specification, versio
 follows the formulas in the documentation of NVIDIA's Transformer Engine.
 """
 
+import math
 import operator
 from typing import Any
 
@@ -22,6 +23,8 @@ __all__ = ["dequantise", "nvfp4_tensor_scale", "quantise"]
 
 Values = NDArray[np.float64]
 
+_TILE_ROWS, _TILE_COLUMNS = 128, 4
+
 
 def quantise(
     values: Any,
@@ -30,6 +33,8 @@ def quantise(
     axis: int = -1,
     tensor_scale: float | None = None,
     sparse: bool = False,
+    round_scales_up: bool = False,
+    swizzle: bool = False,
 ) -> tuple[Any, Any]:
     """Quantise real values to a block-scaled type, and return (elements, scales).
 
@@ -39,11 +44,20 @@ def quantise(
     Elements round to nearest even and saturate. A block that holds a NaN gets a NaN scale.
     nvfp4 may have a `tensor_scale`, such as `nvfp4_tensor_scale` gives, which divides all values.
     With `sparse`, blocks are twice as long, as a sparse instruction takes both A's and B's.
+
+    :param round_scales_up: Choose MX scales as Transformer Engine does: the block's largest
+        magnitude over the largest element, rounded up to a power of two. Default: OCP's rule.
+    :param swizzle: Give each matrix's scales flat, padded and in cuBLAS's tiles, as
+        `torch._scaled_mm` takes them on an NVIDIA GPU.
     """
     element, scale, block = _scaled_type(type, sparse)
     divisor = _tensor_scale(tensor_scale, scale)
+    check_rounding_up(round_scales_up, scale)
     reals = real_values(values, "values")
-    elements, scales = quantise_bits(reals, element, scale, block, _axis(axis, reals.ndim), divisor)
+    axis = _axis(axis, reals.ndim, swizzle)
+    elements, scales = quantise_bits(reals, element, scale, block, axis, divisor, round_scales_up)
+    if swizzle:
+        scales = _swizzled(scales.swapaxes(axis, -1))
     return (
         like_inputs(from_bits(elements, element), values),
         like_inputs(from_bits(scales, scale), values),
@@ -58,18 +72,24 @@ def dequantise(
     axis: int = -1,
     tensor_scale: float | None = None,
     sparse: bool = False,
+    swizzle: bool = False,
 ) -> Any:
     """The values that quantised elements and their scales stand for: exactly, as float64.
 
     Both may be in their own dtypes or be bit patterns, and fp4 may be torch's packed dtype.
+    The options are those that `quantise` was given.
     """
     element, scale, block = _scaled_type(type, sparse)
     factor = _tensor_scale(tensor_scale, scale)
-    axis = _axis(axis, elements.ndim if hasattr(elements, "ndim") else np.ndim(elements))
+    axis = _axis(axis, elements.ndim if hasattr(elements, "ndim") else np.ndim(elements), swizzle)
     codes = to_bits(elements, element, "elements", axis)
     scale_codes = to_bits(scales, scale, "scales")
     expected = list(codes.shape)
     expected[axis] = -(-expected[axis] // block)
+    if swizzle:
+        rows = expected[-1 if axis == -2 else -2]
+        scale_codes = unswizzled(scale_codes, *expected[:-2], rows, expected[axis])
+        scale_codes = scale_codes.swapaxes(axis, -1)
     if list(scale_codes.shape) != expected:
         raise InputError(
             f"scales must have shape {tuple(expected)}, one for every {block} elements along "
@@ -85,21 +105,38 @@ def nvfp4_tensor_scale(values: Any) -> float:
 
     It is 1 where that would be zero.
     """
-    magnitudes = np.abs(real_values(values, "values"))
+    largest = largest_value(UE4M3) * largest_value(E2M1)
+    return scale_to_fit(real_values(values, "values"), largest)
+
+
+def scale_to_fit(values: Values, largest: float) -> float:
+    """The f32 divisor that brings the largest finite magnitude to `largest`, or else 1."""
+    magnitudes = np.abs(values)
     peak = magnitudes.max(initial=0, where=np.isfinite(magnitudes))
-    scale = nearest_codes(peak / (largest_value(UE4M3) * largest_value(E2M1)), F32)
-    return float(to_values(scale, F32)) or 1.0
+    return float(_nearest_f32(peak / largest)) or 1.0
+
+
+def check_rounding_up(asked: bool, scale: Format | None) -> None:
+    """Only scales that are powers of two are ever rounded up."""
+    if asked and scale != UE8M0:
+        raise InputError("round_scales_up is only for the MX types, whose scales are powers of two")
 
 
 def quantise_bits(
-    values: Values, element: Format, scale: Format, block: int, axis: int, tensor_scale: float
+    values: Values,
+    element: Format,
+    scale: Format,
+    block: int,
+    axis: int,
+    tensor_scale: float,
+    round_up: bool = False,
 ) -> tuple[Bits, Bits]:
     """The bit patterns of the elements and of their scales."""
     length = values.shape[axis]
     with np.errstate(all="ignore"):
         peaks = np.maximum.reduceat(np.abs(values), np.arange(0, length, block), axis)
         if scale == UE8M0:
-            wanted = _power_of_two_scales(peaks, element)
+            wanted = (_rounded_up_scales if round_up else _power_of_two_scales)(peaks, element)
         else:
             wanted = peaks / (largest_value(element) * tensor_scale)
         scales = nearest_codes(wanted, scale)
@@ -114,6 +151,42 @@ def _power_of_two_scales(peaks: Values, element: Format) -> Values:
     top = 2.0**element.max_exponent
     clipped = np.clip(peaks, top * 2.0**UE8M0.min_exponent, top * 2.0**UE8M0.max_exponent)
     return np.where(np.isnan(peaks), np.nan, np.ldexp(0.5, np.frexp(clipped)[1]) / top)
+
+
+def _rounded_up_scales(peaks: Values, element: Format) -> Values:
+    """The least scales with which no element saturates."""
+    ratios = peaks / largest_value(element)
+    fractions, exponents = np.frexp(ratios.clip(2.0**UE8M0.min_exponent, 2.0**UE8M0.max_exponent))
+    return np.where(np.isnan(peaks), np.nan, np.ldexp(1.0, exponents - (fractions == 0.5)))
+
+
+def _nearest_f32(values: Any) -> Values:
+    return to_values(nearest_codes(values, F32), F32)
+
+
+def _swizzled(scales: Bits) -> Bits:
+    """cuBLAS's layout: tiles of 128 × 4, in which rows 32 apart lie next to one another."""
+    *batch, rows, columns = scales.shape
+    down, across = -(-rows // _TILE_ROWS), -(-columns // _TILE_COLUMNS)
+    padded = np.zeros((*batch, down * _TILE_ROWS, across * _TILE_COLUMNS), scales.dtype)
+    padded[..., :rows, :columns] = scales
+    tiles = padded.reshape(*batch, down, 4, 32, across, _TILE_COLUMNS).swapaxes(-4, -2)
+    return tiles.reshape(*batch, down * across * _TILE_ROWS * _TILE_COLUMNS)
+
+
+def unswizzled(scales: Bits, *shape: int) -> Bits:
+    """Scales of a shape, (..., rows, blocks along K), out of cuBLAS's layout."""
+    *batch, rows, columns = shape
+    down, across = -(-rows // _TILE_ROWS), -(-columns // _TILE_COLUMNS)
+    padded = (*batch, down * _TILE_ROWS, across * _TILE_COLUMNS)
+    if scales.size != math.prod(padded):
+        before, after = (" × ".join(map(str, sizes)) for sizes in (shape, padded))
+        raise InputError(
+            f"{before} block scales are padded to {after} and swizzled, as cuBLAS takes them, "
+            f"but there are {scales.size}. quantise gives such scales with swizzle=True"
+        )
+    tiles = scales.reshape(*batch, down, across, 32, 4, _TILE_COLUMNS).swapaxes(-4, -2)
+    return tiles.reshape(padded)[..., :rows, :columns]
 
 
 def spread(scales: NDArray[Any], block: int, axis: int, length: int) -> NDArray[Any]:
@@ -156,7 +229,7 @@ def _scaled_type(type: str, sparse: bool) -> tuple[Format, Format, int]:
     return element, scale, 2 * block if sparse else block
 
 
-def _axis(axis: int, dimensions: int) -> int:
+def _axis(axis: int, dimensions: int, swizzle: bool) -> int:
     """The axis, counted from the end."""
     try:
         index = operator.index(axis)
@@ -164,6 +237,8 @@ def _axis(axis: int, dimensions: int) -> int:
         raise InputTypeError(f"axis must be an integer, not {axis!r}") from None
     if not -dimensions <= index < dimensions:
         raise InputError(f"an array of {dimensions} dimensions has no axis {axis} for its blocks")
+    if swizzle and (dimensions < 2 or index % dimensions < dimensions - 2):
+        raise InputError("only matrices' scales are swizzled: axis must be one of their last two")
     return index % dimensions - dimensions
 
 
@@ -174,7 +249,7 @@ def _tensor_scale(given: float | None, scale: Format) -> float:
         raise InputError("only nvfp4 has a tensor_scale")
     if isinstance(given, bool | str):
         raise InputTypeError("tensor_scale is a number: see mmaspec.nvfp4_tensor_scale")
-    single = to_values(nearest_codes(real_values(given, "tensor_scale"), F32), F32)
+    single = _nearest_f32(real_values(given, "tensor_scale"))
     if single.size != 1 or not 0 < single.item() < largest_value(F32):
         raise InputError(f"tensor_scale must be one positive number in f32's range, not {given}")
     return float(single.item())

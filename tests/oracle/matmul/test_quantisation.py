@@ -68,6 +68,49 @@ def test_a_value_just_below_a_power_of_two_keeps_the_lower_scale():
     assert float(scales[0]) == 2.0**37
 
 
+@pytest.mark.parametrize("type", MX)
+def test_rounded_up_scales_are_the_least_that_let_nothing_saturate(type):
+    format = block_format(type)
+    blocks = awkward_blocks()[np.r_[:38, 40, 42]].astype(ml_dtypes.bfloat16).astype(float)
+    blocks[0, 0] = 1024 * format.etype.max
+    elements, scales = mmaspec.quantise(blocks, type, round_scales_up=True)
+    for row, block in enumerate(blocks):
+        powers = (2.0**exponent for exponent in range(-127, 128))
+        scale = next(x for x in powers if x * format.etype.max >= np.abs(block).max())
+        codes = list(gfloat.encode_block(format, scale, block / scale))
+        assert [*scales[row].view(np.uint8), *elements[row].view(np.uint8)] == codes
+
+
+@pytest.mark.parametrize("type", MX)
+def test_rounded_up_scales_are_those_of_transformer_engines_product_in_f32(type):
+    largest = np.float32(block_format(type).etype.max)
+    peaks = (largest.view(np.int32) + np.arange(-2, 3, dtype=np.int32)).view(np.float32)
+    expected = 127 + (peaks * (1 / largest) > 1)
+    values = np.array([*peaks, np.inf, np.nan])[:, None]
+    scales = mmaspec.quantise(values, type, round_scales_up=True)[1]
+    assert scales.view(np.uint8).ravel().tolist() == [*expected, 0xFE, 0xFF]
+
+
+@pytest.mark.parametrize("type", ["mxfp8", "nvfp4"])
+def test_swizzled_scales_lie_where_cublas_documents_them(type):
+    rng = np.random.default_rng(2)
+    values = rng.normal(size=(2, 130, 140)) * 2.0 ** rng.integers(-6, 6, (2, 130, 140))
+    elements, plain = mmaspec.quantise(values, type)
+    row, column = np.indices(plain.shape[1:])
+    across = -(-plain.shape[2] // 4)
+    places = (row // 128 * across + column // 4) * 512 + row % 32 * 16 + row % 128 // 32 * 4
+    expected = np.zeros((2, 2 * across * 512), np.uint8)
+    expected[:, places + column % 4] = plain.view(np.uint8)
+    for axis in (-1, -2):
+        options = {"axis": axis, "swizzle": True}
+        codes, scales = mmaspec.quantise(values.swapaxes(axis, -1), type, **options)
+        np.testing.assert_array_equal(scales.view(np.uint8), expected)
+        back = mmaspec.dequantise(codes, scales, type, **options).swapaxes(axis, -1)
+        np.testing.assert_array_equal(back, mmaspec.dequantise(elements, plain, type))
+    with pytest.raises(mmaspec.InputError, match=r"2 × 130 × \d block scales are padded"):
+        mmaspec.dequantise(elements, plain, type, swizzle=True)
+
+
 def nearest(value, dtype, codes):
     table = [Fraction(float(x)) for x in np.arange(codes, dtype=np.uint8).view(dtype)]
     return table[min(range(codes), key=lambda code: (abs(table[code] - value), code % 2))]
@@ -137,6 +180,9 @@ def test_torch_tensors_and_packed_fp4(type, scale_dtype):
         (([1.0], "nvfp4"), {"tensor_scale": -1.0}, "positive"),
         (([1.0], "nvfp4"), {"tensor_scale": np.inf}, "positive"),
         ((np.ones(2, np.uint8), "mxfp8"), {}, "bit patterns"),
+        (([1.0], "nvfp4"), {"round_scales_up": True}, "only for the MX types"),
+        (([1.0], "mxfp8"), {"swizzle": True}, "only matrices"),
+        (([[[1.0]]], "mxfp8"), {"swizzle": True, "axis": 0}, "last two"),
         (([1j], "mxfp8"), {}, "real numbers"),
     ],
 )
