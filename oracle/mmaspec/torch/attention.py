@@ -2,6 +2,7 @@
 
 Both products take operands of the query's dtype and give f32. The softmax between them is in f32,
 and the result is cast once. A fused kernel's tiles, and its running rescaling, are not modelled.
+PyTorch's fused kernel for f32 ignores its tf32 setting, so this does too.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ class _WideProduct(torch.autograd.Function):
     @staticmethod
     def forward(a: Tensor, b: Tensor, dtype: torch.dtype, unit: MatrixUnit) -> Tensor:
         a, b = a.to(dtype), b.to(dtype)
-        return unit.multiply("attention", unit.choose(a, b), a, b)
+        return unit.multiply("attention", unit.choose(a, b, flag=None), a, b)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -59,7 +60,7 @@ def attention(
     enable_gqa: bool = False,
 ) -> Tensor:
     """The arguments are PyTorch's."""
-    unit.choose(query, key)
+    unit.choose(query, key, flag=None)
     require_dense(value)
     dtype = query.dtype
     require_well_formed(

@@ -1,10 +1,10 @@
 """Where a model's layers first differ between two architectures, and how that grows."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from mmaspec.errors import InputError, InputTypeError
 from mmaspec.torch.emulation import Emulation, emulate
+from mmaspec.torch.report import Product
 from mmaspec.units.catalog import ArchLike
 
 
@@ -30,6 +31,8 @@ class LayerDifference:
     """The norm of the difference over the norm of the first run's output."""
     largest: float
     """The largest absolute difference."""
+    skipped: tuple[str, ...] = ()
+    """The operators inside it that kept the CPU's arithmetic in either run."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,14 @@ class LayerComparison:
         for layer in self.layers:
             count = f"{layer.differing}/{layer.elements}"
             figures = f"{layer.relative:8.2e}  {layer.largest:8.2e}"
-            lines.append(f"{layer.name:{width}}  {count:>19}  {figures}")
+            mark = f"  skipped: {', '.join(layer.skipped)}" if layer.skipped else ""
+            lines.append(f"{layer.name:{width}}  {count:>19}  {figures}{mark}")
         first = self.first_difference
-        return "\n".join([*lines, f"First difference: {first.name if first else 'none'}"])
+        verdict = f"First difference: {first.name if first else 'none'}"
+        if products := dict.fromkeys(x for run in self.emulations for x in run.skipped):
+            lines += ["Not emulated:", *(f"  {product}" for product in products)]
+            verdict += ", but the skipped products may differ on the GPUs"
+        return "\n".join([*lines, verdict])
 
 
 def compare_layers(
@@ -78,41 +86,57 @@ def compare_layers(
     one, other = (x if isinstance(x, Emulation) else emulate(x, **options) for x in (first, second))
 
     outputs: dict[str, list[Tensor]] = {}
-    _run(model, inputs, one, outputs.__setitem__)
+    skipped = _run(model, inputs, one, outputs.__setitem__)
     order, found = list(outputs), {}
 
     def compare(name: str, tensors: list[Tensor]) -> None:
         found[name] = _difference(name, outputs.pop(name, []), tensors)
 
-    _run(model, inputs, other, compare)
+    skipped |= _run(model, inputs, other, compare)
     for name in list(outputs):
         compare(name, [])
-    return LayerComparison(
-        tuple(found[name] for name in dict.fromkeys([*order, *found])), (one, other)
+    layers = (
+        replace(
+            found[name], skipped=tuple(sorted(what for where, what in skipped if where == name))
+        )
+        for name in dict.fromkeys([*order, *found])
     )
+    return LayerComparison(tuple(layers), (one, other))
 
 
 def _run(
     model: nn.Module, inputs: Any, emulation: Emulation, keep: Callable[[str, list[Tensor]], None]
-) -> None:
+) -> set[tuple[str, str]]:
+    """Hand each layer's output to `keep`, and return the (layer, operator) pairs of the skips."""
     calls: Counter[str] = Counter()
+    skipped: set[tuple[str, str]] = set()
+    skipped_before: dict[str, list[list[Product]]] = defaultdict(list)
+
+    def begin(name: str, module: nn.Module, arguments: Any) -> None:
+        skipped_before[name].append(emulation.skipped)
 
     def record(name: str, module: nn.Module, arguments: Any, output: Any) -> None:
         calls[name] += 1
+        row, before = (
+            name if calls[name] == 1 else f"{name}#{calls[name]}",
+            skipped_before[name].pop(),
+        )
+        skipped.update((row, x.operator) for x in emulation.skipped if x not in before)
         if tensors := [leaf.clone() for leaf in tree_leaves(output) if _comparable(leaf)]:
-            keep(name if calls[name] == 1 else f"{name}#{calls[name]}", tensors)
+            keep(row, tensors)
 
     with torch.no_grad(), _state_restored(model), ExitStack() as hooks:
         for name, module in model.named_modules():
             if not isinstance(module, torch.jit.ScriptModule):
-                hooks.enter_context(
-                    module.register_forward_hook(partial(record, name or "(model)"))
-                )
+                label = name or "(model)"
+                hooks.enter_context(module.register_forward_pre_hook(partial(begin, label)))
+                hooks.enter_context(module.register_forward_hook(partial(record, label)))
         arguments = inputs if isinstance(inputs, tuple) else (inputs,)
         given = ((), dict(inputs)) if isinstance(inputs, Mapping) else (arguments, {})
         arguments, keywords = tree_map_only(Tensor, torch.clone, given)
         with emulation:
             model(*arguments, **keywords)
+    return skipped
 
 
 @contextmanager

@@ -9,7 +9,7 @@ _ONLY_MOVES_DATA = re.compile(
 )
 _REASONS = {
     r"(cslt_sparse|semi_structured)_(mm|addmm|linear)": "2:4 sparse products are not emulated",
-    r"conv": "convolutions are not emulated",
+    r"conv": "this kind of convolution is not emulated",
     r"rnn|lstm|gru": "fused recurrent layers are not emulated",
     r"scaled_dot_product": (
         "attention is emulated on the CPU, outside torch.func, in a type that has an instruction "

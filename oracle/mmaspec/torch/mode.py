@@ -12,8 +12,9 @@ from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatc
 from torch.utils._pytree import tree_leaves
 
 from mmaspec.errors import InputError
-from mmaspec.torch import routing
+from mmaspec.torch import quantised, routing
 from mmaspec.torch.attention import attention
+from mmaspec.torch.convolutions import CONVOLUTIONS
 from mmaspec.torch.hidden_products import why_not_emulated
 from mmaspec.torch.products import DENSE_PRODUCTS
 from mmaspec.torch.scaled_products import SCALED_PRODUCTS
@@ -25,7 +26,7 @@ from mmaspec.torch.unit import (
     require_well_formed,
 )
 
-_EMULATORS = DENSE_PRODUCTS | SCALED_PRODUCTS
+_EMULATORS = DENSE_PRODUCTS | SCALED_PRODUCTS | CONVOLUTIONS
 
 
 class EmulatingMode(TorchDispatchMode):
@@ -33,9 +34,9 @@ class EmulatingMode(TorchDispatchMode):
 
     supports_higher_order_operators = True
 
-    def __init__(self, unit: MatrixUnit, strict: bool) -> None:
+    def __init__(self, unit: MatrixUnit, recipe: quantised.Recipe | None, strict: bool) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.unit, self.strict = unit, strict
+        self.unit, self.recipe, self.strict = unit, recipe, strict
         self.suspended = False
         """Whether an emulation inside this one has taken over."""
         self._last_product: tuple[str, Tensor] | None = None
@@ -66,16 +67,19 @@ class EmulatingMode(TorchDispatchMode):
             why = why and str(refusal)
         return self._skip(name, why, func, args, kwargs) if why else func(*args, **kwargs)
 
-    def _emulate(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tensor:
+    def _emulate(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         options, operator = dict(kwargs), name.removesuffix("_")
         destination: Tensor | None = args[0] if name != operator else options.pop("out", None)
+        if self.recipe and quantised.is_layer(operator, args):
+            options["recipe"] = self.recipe
         result = _EMULATORS[operator](self.unit, operator, *args, **options)
         if destination is not None:
             if destination.dtype != result.dtype:
                 raise RuntimeError(f"{name} gives {result.dtype}, but out is {destination.dtype}")
             resized = destination if name != operator else destination.resize_(result.shape)
             result = resized.copy_(result)
-        self._last_product = operator, result
+        if isinstance(result, Tensor):
+            self._last_product = operator, result
         return result
 
     def _skip(self, name: str, reason: str, func: Any, args: Any, kwargs: Any) -> Any:
@@ -117,17 +121,23 @@ def compose(operator: Any, *args: Any, **kwargs: Any) -> Any:
     if mode is not None and operator in routing.ROUTED:
         with suppress(CannotEmulate):  # Then the parts are reported.
             if operator == torch.ops.aten.linear.default:
-                return _linear(mode.unit, *args, **kwargs)
+                return _linear(mode, *args, **kwargs)
             return attention(mode.unit, *args, **kwargs)
     return routing.decompose(operator, *args, **kwargs)
 
 
-def _linear(unit: MatrixUnit, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+def _linear(
+    mode: EmulatingMode, input: Tensor, weight: Tensor, bias: Tensor | None = None
+) -> Tensor:
     """One product over all leading dimensions, whatever their strides, with the bias inside it."""
-    unit.choose(input, weight)
+    if not (mode.recipe and mode.recipe.takes(input, weight)):
+        mode.unit.choose(input, weight)
     require_well_formed(input.ndim >= 1 and weight.ndim == 2 and (bias is None or bias.ndim <= 1))
     rows = input.reshape(input.shape[:-1].numel(), input.size(-1))
-    result = torch.mm(rows, weight.t()) if bias is None else torch.addmm(bias, rows, weight.t())
+    if mode.recipe:
+        result = quantised.layer_product(rows, weight.t(), bias)
+    else:
+        result = torch.mm(rows, weight.t()) if bias is None else torch.addmm(bias, rows, weight.t())
     shape = (*input.shape[:-1], weight.size(0))
     return result if input.ndim == 2 else torch.ops.aten._unsafe_view(result, shape)
 

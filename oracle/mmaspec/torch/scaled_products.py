@@ -5,18 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from mmaspec.errors import InputError
 from mmaspec.formats import UE4M3, UE8M0, Format
+from mmaspec.matmul.quantisation import unswizzled
 from mmaspec.torch.products import Emulator
-from mmaspec.torch.unit import CannotEmulate, MatrixUnit, dtype_name, require_dense
+from mmaspec.torch.unit import (
+    SCALED_PROMOTION,
+    CannotEmulate,
+    MatrixUnit,
+    dtype_name,
+    require_dense,
+)
 
 _SCALE_FORMATS = {"float8_e8m0fnu": UE8M0, "float8_e4m3fn": UE4M3}
-_PROMOTION_BLOCK = 128
-_SWIZZLE_ROWS, _SWIZZLE_COLUMNS = 128, 4
 
 
 class _Recipe(IntEnum):
@@ -65,23 +72,15 @@ def _plain(scales: Tensor, rows: int, columns: int) -> Tensor:
 
 
 def _unswizzled(scales: Tensor, rows: int, columns: int) -> Tensor:
-    """Undo cuBLAS's layout: tiles of 128 × 4, in which rows 32 apart lie next to one another."""
-    down, across = _ceil(rows, _SWIZZLE_ROWS), _ceil(columns, _SWIZZLE_COLUMNS)
-    padded = down * _SWIZZLE_ROWS, across * _SWIZZLE_COLUMNS
-    if scales.numel() != padded[0] * padded[1]:
-        raise InputError(
-            f"{rows} × {columns} block scales are padded to {padded[0]} × {padded[1]} and "
-            f"swizzled, as cuBLAS takes them, but there are {scales.numel()}"
-        )
-    tiles = scales.view(torch.uint8).reshape(down, across, 32, 4, _SWIZZLE_COLUMNS)
-    return tiles.permute(0, 3, 2, 1, 4).reshape(padded)[:rows, :columns].view(scales.dtype)
+    codes = unswizzled(scales.view(torch.uint8).numpy(), rows, columns)
+    return torch.from_numpy(codes).view(scales.dtype)
 
 
 def _read_scales(
     tensors: Sequence[Tensor], recipes: Sequence[int], swizzled: bool, rows: int, length: int
 ) -> _Scales:
     require_dense(*tensors)
-    found, steps = _Scales(), _ceil(length, _PROMOTION_BLOCK)
+    found, steps = _Scales(), _ceil(length, SCALED_PROMOTION)
     for scales, recipe in zip(tensors, recipes, strict=True):
         in_instruction = recipe in (_Recipe.BLOCK_16, _Recipe.BLOCK_32)
         if dtype_name(scales) not in (_SCALE_FORMATS if in_instruction else ["float32"]):
@@ -103,33 +102,39 @@ def _read_scales(
 
 
 def _multiply(
-    unit: MatrixUnit, name: str, a: Tensor, b: Tensor, scales: tuple[_Scales, _Scales]
+    unit: MatrixUnit,
+    name: str,
+    a: Tensor,
+    b: Tensor,
+    scales: tuple[_Scales, _Scales],
+    bias: Tensor | None,
+    dtype: torch.dtype,
+    fast_accum: bool,
+    scale_result: Tensor | None = None,
 ) -> Tensor:
-    """The f32 product with every scale applied."""
+    """Scale the product, add the bias and cast. Only fp8 takes `scale_result`, and it saturates."""
     left, right = scales
     if (left.format, left.block) != (right.format, right.block):
         raise InputError("the two operands' block scales must be of one kind")
-    options: dict[str, object] = {f"{stem}_a": x for stem, x in left.for_gemm.items()}
+    options: dict[str, Any] = {f"{stem}_a": x for stem, x in left.for_gemm.items()}
     options |= {f"{stem}_b": x.T for stem, x in right.for_gemm.items()}
     if any("promote_scale" in side.for_gemm for side in scales):
-        ones = torch.ones(1, _ceil(a.size(1), _PROMOTION_BLOCK), dtype=torch.float32)
-        unscaled = {"promote_scale_a": ones, "promote_scale_b": ones.T}
-        options = unscaled | options | {"promote_every": _PROMOTION_BLOCK}
-    result = unit.multiply(name, unit.choose(a, b, left.format, left.block), a, b, **options)
-    one = result.new_ones(1, 1)
+        ones = torch.ones(1, _ceil(a.size(1), SCALED_PROMOTION), dtype=torch.float32)
+        options = {"promote_scale_a": ones, "promote_scale_b": ones.T} | options
+    op = unit.choose(a, b, left.format, left.block)
+    multiply = partial(unit.multiply, name, op, a, b, fast_accum=fast_accum, **options)
+    one = a.new_ones(1, 1, dtype=torch.float32)
     rows, columns = (one if side.in_epilogue is None else side.in_epilogue for side in scales)
-    return result * (rows * columns.T)
-
-
-def _finish(
-    result: Tensor, bias: Tensor | None, dtype: torch.dtype, factor: Tensor | None = None
-) -> Tensor:
-    """Add the bias and cast. Only an fp8 result is scaled by the factor, and it saturates."""
+    factors, bias = rows * columns.T, None if bias is None else bias.flatten()
+    if factors.numel() == 1 and dtype.itemsize > 1:
+        return multiply(dtype, alpha=factors.item(), addend=bias)
+    result = multiply() * factors  # An order's epilogue has one alpha, and never saturates.
     if bias is not None:
         result = result + bias.float()
     if dtype.itemsize == 1:
         largest = torch.finfo(dtype).max
-        result = (result if factor is None else result * factor).clamp(-largest, largest)
+        result = result if scale_result is None else result * scale_result
+        result = result.clamp(-largest, largest)
     return result.to(dtype)
 
 
@@ -147,10 +152,11 @@ def _scaled_mm(
 ) -> Tensor:
     m, n, k = _sizes(a, b)
     scales = (
-        _infer_scales(scale_a, m, k, unit.swizzles),
-        _infer_scales(scale_b, n, k, unit.swizzles, transposed=True),
+        _infer_scales(scale_a, m, k, not unit.rocm),
+        _infer_scales(scale_b, n, k, not unit.rocm, transposed=True),
     )
-    return _finish(_multiply(unit, name, a, b, scales), bias, out_dtype or a.dtype, scale_result)
+    dtype = out_dtype or a.dtype
+    return _multiply(unit, name, a, b, scales, bias, dtype, use_fast_accum, scale_result)
 
 
 def _infer_scales(
@@ -161,12 +167,12 @@ def _infer_scales(
         recipe = _Recipe.BLOCK_32 if format == UE8M0 else _Recipe.BLOCK_16
         return _read_scales([scales], [recipe], swizzled, rows, length)
     scales = scales.t() if transposed else scales
-    steps = _ceil(length, _PROMOTION_BLOCK)
+    steps = _ceil(length, SCALED_PROMOTION)
     if scales.shape == (rows, steps) and steps > 1:
         recipe = _Recipe.BLOCK_128
     elif scales.numel() == 1 or scales.shape == (rows, 1):
         recipe = _Recipe.TENSOR if scales.numel() == 1 else _Recipe.ROW
-    elif scales.shape == (_ceil(rows, _PROMOTION_BLOCK), steps):
+    elif scales.shape == (_ceil(rows, SCALED_PROMOTION), steps):
         recipe, scales = _Recipe.SQUARE_128, scales.T
     else:
         raise InputError(
@@ -199,7 +205,7 @@ def _scaled_mm_v2(
         _read_scales(scale_a, recipe_a, any(swizzle_a), m, k),
         _read_scales(scale_b, recipe_b, any(swizzle_b), n, k),
     )
-    return _finish(_multiply(unit, name, a, b, scales), bias, out_dtype or a.dtype)
+    return _multiply(unit, name, a, b, scales, bias, out_dtype or a.dtype, use_fast_accum)
 
 
 SCALED_PRODUCTS: dict[str, Emulator] = {"_scaled_mm": _scaled_mm, "_scaled_mm_v2": _scaled_mm_v2}

@@ -113,7 +113,7 @@ def test_f32_is_tf32_only_when_asked():
         untouched = a @ b
     assert_same_bits(untouched, a @ b)
     assert (run.emulated, calls(run.skipped)) == ([], 1)
-    with emulate("A100", tf32=True):
+    with emulate("A100", tf32=True, order="triton"):
         assert_same_bits(a @ b, gemm(a, b, "A100", type="tf32"))
     with emulate("MI300X"):
         assert_same_bits(a @ b, gemm(a, b, "MI300X", type="f32"))
@@ -124,6 +124,7 @@ def test_f32_is_tf32_only_when_asked():
     [
         {"split_k": 4, "partial_type": "f16", "partial_order": "pairwise"},
         {"promote_every": 32},
+        {"order": "cutlass2,slices=3,stripes=2x16"},
         {"accumulator": "f16"},
         {"instruction": "mma.m16n8k8.f32.f16.f16.f32"},
     ],
@@ -134,6 +135,60 @@ def test_options_reach_gemm(options):
         got = torch.mm(a, b, out_dtype=torch.float32)
     assert_same_bits(got, gemm(a, b, "H100", **options).float())
     assert not got.equal(gemm(a, b, "H100"))
+
+
+def test_a_serial_merge_goes_through_the_layers_own_dtype():
+    layer, x = nn.Linear(128, 24, dtype=BF16), random(8, 128)
+    with emulate("H100", order="slices=2,merge=serial"):
+        y = layer(x)
+    first, second = (gemm(x[:, k : k + 64], layer.weight.T[k : k + 64], "H100") for k in (0, 64))
+    assert_same_bits(y, ((first + layer.bias.float()).to(BF16) + second).to(BF16))
+
+
+def test_alpha_and_beta_follow_the_orders_epilogue():
+    a, b, c = random(8, 16), random(16, 8), torch.randn(8, 8)
+    d, alpha, beta = gemm(a, b, "H100"), 1 + 2**-12, 1 - 2**-11
+    for order, expected in [
+        (None, alpha * d.double() + beta * c),
+        ("epilogue=fma-beta", alpha * d + beta * c.double()),
+        ("epilogue=add", alpha * d + beta * c),
+    ]:
+        with emulate("H100", order=order):
+            got = torch.addmm(c, a, b, alpha=alpha, beta=beta, out_dtype=torch.float32)
+        assert_same_bits(got, expected.float())
+
+
+@pytest.mark.parametrize(
+    ("shapes", "ends"),
+    [
+        (((24, 16), (3, 16, 8)), [8, 8, 24]),
+        (((3, 8, 16), (16, 24)), [8, 8, 24]),
+        (((8, 48), (48, 16)), [24, 24, 48]),
+        (((3, 8, 16), (3, 16, 8)), None),
+    ],
+)
+def test_grouped_mm_is_a_product_for_each_group(shapes, ends):
+    a, b = (random(*shape) for shape in shapes)
+    offs = ends and torch.tensor(ends, dtype=torch.int32)
+    with emulate(COARSE, strict=True):
+        got = F.grouped_mm(a, b, offs=offs)
+        with pytest.raises(RuntimeError, match="offsets"):
+            F.grouped_mm(a, b, offs=None if ends else torch.ones(3).int())
+    cuts = ends and ends[:-1]
+    left = a if a.ndim == 3 else a.tensor_split(cuts, 0 if b.ndim == 3 else 1)
+    right = b if b.ndim == 3 else b.tensor_split(cuts, 1 if a.ndim == 3 else 0)
+    parts = [gemm(x, y).to(BF16) for x, y in zip(left, right, strict=True)]
+    expected = torch.stack(parts) if a.ndim == b.ndim else torch.cat(parts, a.ndim - 2)
+    assert_same_bits(got.contiguous(), expected)
+
+
+def test_the_gradients_of_grouped_mm_are_emulated():
+    a, b = random(24, 16).requires_grad_(), random(2, 16, 8).requires_grad_()
+    upstream = random(24, 8)
+    with emulate(COARSE, strict=True):
+        F.grouped_mm(a, b, offs=torch.tensor([8, 24]).int()).backward(upstream)
+    assert_same_bits(a.grad[8:], gemm(upstream[8:], b[1].T).to(BF16))
+    assert_same_bits(b.grad[1], gemm(a[8:].T, upstream[8:]).to(BF16))
 
 
 @pytest.mark.parametrize("arch", ["RX 7900 XTX", "RX 9070 XT", "MI355X"])
@@ -211,6 +266,10 @@ def test_bad_arguments_are_refused_at_once():
         emulate("MI300X", instruction="v_smfmac_f32_16x16x32_f16")
     with pytest.raises(mmaspec.InputTypeError, match="promote_every"):
         emulate("H100", promote=128)
+    with pytest.raises(mmaspec.InputError, match="not both"):
+        emulate("H100", order="triton", split_k=2)
+    with pytest.raises(mmaspec.InputError, match="keeps f32 whole"):
+        emulate("H100", order="triton-tf32x3", tf32=False)
 
 
 @modes
@@ -296,7 +355,8 @@ def test_a_compiled_model_is_emulated():
 @pytest.mark.parametrize(
     ("work", "reason"),
     [
-        (lambda: F.conv2d(random(1, 1, 4, 4), random(1, 1, 2, 2)), "convolutions"),
+        (lambda: F.conv2d(random(1, 1, 4, 4), random(1, 1, 2, 2)), "instruction for bf16"),
+        (lambda: torch.conv_tbc(random(4, 1, 1), random(2, 1, 1), random(1)), "of convolution"),
         (lambda: F.bilinear(random(2, 3), random(2, 3), random(2, 3, 3)), "this operator"),
         (lambda: torch.addbmm(random(2, 2), random(3, 2, 2), random(3, 2, 2)), "this operator"),
         (lambda: F.scaled_dot_product_attention(*[torch.ones(1, 1, 2, 8)] * 3), "attention"),
@@ -377,3 +437,17 @@ def test_a_module_that_is_called_twice_has_two_rows():
     layer = nn.Linear(8, 8, dtype=BF16)
     comparison = compare_layers(nn.Sequential(layer, layer), (random(2, 8),), "H100", COARSE)
     assert [row.name for row in comparison.layers] == ["0", "0#2", "(model)"]
+
+
+def test_layers_with_skipped_products_are_marked():
+    inner = nn.Sequential(nn.ReLU(), nn.Linear(6, 6))
+    model = nn.Sequential(nn.Conv1d(2, 2, 3), inner, nn.ReLU())
+    with pytest.warns(RuntimeWarning):
+        comparison = compare_layers(model, torch.ones(1, 2, 8), "MI300X", "A100")
+    marked = {layer.name: layer.skipped for layer in comparison.layers if layer.skipped}
+    assert marked == dict.fromkeys(["1.1", "1", "(model)"], ("addmm",))
+    assert str(comparison).count("skipped: addmm") == 3
+    with pytest.warns(RuntimeWarning):
+        text = str(compare_layers(model, torch.ones(1, 2, 8), "A100", "H100", tf32=False))
+    assert "1 × convolution, float32: no matrix instruction" in text
+    assert text.endswith("First difference: none, but the skipped products may differ on the GPUs")

@@ -43,6 +43,32 @@ def test_tensor_and_row_scales_and_the_bias_come_before_the_cast(fp8, shapes):
     assert second.equal(first)
 
 
+@pytest.mark.parametrize(
+    ("arch", "options", "fast", "interval"),
+    [
+        ("H100", {}, False, 128),
+        ("L40S", {}, False, 128),
+        ("H100", {}, True, K),
+        ("B200", {}, False, K),
+        ("MI355X", {}, False, K),
+        ("H100", {"promote_every": 64}, True, 64),
+        ("H100", {"promote_every": None}, False, K),
+        ("H100", {"order": "triton"}, False, K),
+        ("H100", {"split_k": [160, 96]}, False, 160),
+    ],
+)
+def test_promotion_follows_use_fast_accum_unless_it_is_stated(arch, options, fast, interval):
+    torch.manual_seed(0)
+    a, b = ((torch.randn(8, K) * torch.randn(8, K).exp()).to(FP8) for _ in "ab")
+    one, whole = torch.ones(1), ScalingType.TensorWise
+    with emulate(arch, **options):
+        first = torch._scaled_mm(a, b.T, one, one, out_dtype=F32, use_fast_accum=fast)
+        second = scaled_mm(a, b.T, one, whole, one, whole, output_dtype=F32, use_fast_accum=fast)
+    pieces = zip(a.split(interval, 1), b.T.split(interval), strict=True)
+    assert first.equal(sum(mmaspec.gemm(x, y, arch=arch) for x, y in pieces))
+    assert second.equal(first)
+
+
 def test_an_fp8_result_is_scaled_and_saturates():
     a, one = torch.tensor([[1.0], [400.0]]).to(FP8), torch.ones(1)
     with emulate("H100"):
@@ -61,6 +87,21 @@ def test_blocks_of_128_are_scaled_as_they_are_promoted(fp8):
     scales = {"promote_scale_a": scale_a, "promote_scale_b": scale_b}
     assert first.equal(mmaspec.gemm(*fp8, arch="H100", promote_every=128, **scales))
     assert second.equal(first)
+
+
+def test_scaled_mm_takes_the_scales_that_quantise_swizzles():
+    """The operands are exact in mxfp8, and so is their product in f32."""
+    torch.manual_seed(0)
+    x, w = (
+        torch.randint(-3, 4, (rows, 160))
+        * 2.0 ** torch.randint(4, (rows, 5)).repeat_interleave(32, 1)
+        for rows in (M, N)
+    )
+    a, scale_a = mmaspec.quantise(x, "mxfp8", swizzle=True)
+    b, scale_b = mmaspec.quantise(w.T, "mxfp8", axis=0, swizzle=True, round_scales_up=True)
+    with emulate("B200"):
+        got = torch._scaled_mm(a, b, scale_a, scale_b, out_dtype=F32)
+    assert got.equal(x @ w.T)
 
 
 @pytest.mark.parametrize("type", ["mxfp8", "mxfp4", "nvfp4"])
