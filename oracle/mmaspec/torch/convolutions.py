@@ -30,7 +30,7 @@ class _Convolution:
     def fill_output(self, output: Tensor, x: Tensor, weight: Tensor, transposed: bool) -> None:
         """The convolution of x. An input's gradient is one that is transposed the other way."""
         patches = self._patches(x, output.shape[2:], weight.shape[2:], transposed)
-        filters = weight.flatten(2).unflatten(0, (self.groups, -1))
+        filters = torch.unflatten(weight.flatten(2), 0, (self.groups, -1))
         filters = filters.permute(0, 3, 1, 2) if transposed else filters.permute(0, 3, 2, 1)
         last = output.movedim(1, -1)
         last.copy_(self.multiply(patches, filters.flatten(1, 2)).movedim(0, 1).reshape(last.shape))
@@ -38,7 +38,7 @@ class _Convolution:
     def fill_weight(self, gradient: Tensor, x: Tensor, y: Tensor) -> None:
         """The weight's gradient, where each position of y sees a patch of x."""
         patches = self._patches(x, y.shape[2:], gradient.shape[2:], transposed=False)
-        channels = y.movedim(1, 0).flatten(1).unflatten(0, (self.groups, -1))
+        channels = torch.unflatten(y.movedim(1, 0).flatten(1), 0, (self.groups, -1))
         last = gradient.movedim(1, -1)
         last.copy_(self.multiply(channels, patches).reshape(last.shape))
 
@@ -61,7 +61,8 @@ class _Convolution:
             places.append(sources.clamp(-1, length).reshape(shape))
         # One zero after the end of each axis is both its place -1 and its place `length`.
         padded = torch.constant_pad_nd(x, (0, 1) * count).movedim(1, -1)
-        patches = padded[:, *places].reshape(len(x) * size.numel(), kernel.numel(), self.groups, -1)
+        index: tuple[Any, ...] = (slice(None), *places)
+        patches = padded[index].reshape(len(x) * size.numel(), kernel.numel(), self.groups, -1)
         return patches.movedim(2, 0).flatten(2)
 
 

@@ -127,7 +127,7 @@ def _multiply(
     rows, columns = (one if side.in_epilogue is None else side.in_epilogue for side in scales)
     factors, bias = rows * columns.T, None if bias is None else bias.flatten()
     if factors.numel() == 1 and dtype.itemsize > 1:
-        return multiply(dtype, alpha=factors.item(), addend=bias)
+        return multiply(dtype=dtype, alpha=factors.item(), addend=bias)
     result = multiply() * factors  # An order's epilogue has one alpha, and never saturates.
     if bias is not None:
         result = result + bias.float()
