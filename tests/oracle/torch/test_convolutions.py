@@ -64,7 +64,7 @@ def chain(pairs):
 
 
 def test_k_goes_through_positions_and_then_channels_and_the_bias_follows_the_cast():
-    shapes = (2, 3, 3, 3), (4, 3, 2, 2), (4,), (2, 4, 2, 2)
+    shapes = (5, 3, 3, 3), (4, 3, 2, 2), (4,), (5, 4, 2, 2)
     x, w, bias, dy = (torch.randn(shape).to(BF16) for shape in shapes)
     inputs = [t.clone().requires_grad_() for t in (x, w)]
     with emulate(COARSE):
@@ -78,7 +78,7 @@ def test_k_goes_through_positions_and_then_channels_and_the_bias_follows_the_cas
         terms = [(dy[n, o, 1 - r, 1 - s], w[o, c, r, s]) for r, s in kernel for o in range(4)]
         assert dx[n, c, 1, 1] == chain(terms)
     for r, c in pairs:
-        terms = [(dy[n, 0, i, j], x[n, c, i + r, j]) for n in range(2) for i, j in kernel]
+        terms = [(dy[n, 0, i, j], x[n, c, i + r, j]) for n in range(5) for i, j in kernel]
         assert dw[0, c, r, 0] == chain(terms)
 
 
