@@ -38,8 +38,8 @@ _CORE = {
     ),
     "The verdicts": (
         "mmaspec_proofs.checking mmaspec_proofs.instances mmaspec_proofs.runner",
-        "They pair each claim with its arithmetics, and report what came of it. With a cache of "
-        "answers, its file is trusted too.",
+        "They pair each claim with its arithmetics, and report what came of it. A cached "
+        "verdict also rests on the cache's files, and on the code that keeps them.",
     ),
 }
 _DISTINGUISH = (
@@ -77,7 +77,7 @@ def _whole(name: str, modules: list[str], role: str) -> Trusted:
 def _run_by_statements() -> dict[str, set[int]]:
     """The first line of each function that the statements can reach by name, by module."""
     claims = [claim for theorem in THEOREMS.values() for claim in theorem.claims]
-    waiting: list[Any] = [x for claim in claims for x in (claim.lemma, claim.inputs, claim.reduce)]
+    waiting: list[Any] = [x for claim in claims for x in (claim.lemma, claim.inputs)]
     used: dict[str, set[int]] = {}
     seen = set()
     while waiting:
