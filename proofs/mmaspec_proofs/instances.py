@@ -1,17 +1,21 @@
 """Instances: every claim, for every distinct arithmetic that it is about."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from itertools import chain
 from typing import Any
 
 from mmaspec import InputError, Instruction
 from mmaspec.arithmetic import Arithmetic
 from mmaspec.errors import suggest
-from mmaspec.units.catalog import ArchLike, representatives
+from mmaspec.units.catalog import ArchLike, architecture_names, established_names, representatives
 from mmaspec.units.defaults import types_of
 from mmaspec_proofs.checking import Result
 from mmaspec_proofs.lemmas import Lemma
 from mmaspec_proofs.rules import statements
+from mmaspec_proofs.rules.stating import Refuted
 from mmaspec_proofs.theorems import THEOREMS
 from mmaspec_proofs.theorems.claims import Claim, Theorem
 
@@ -30,9 +34,13 @@ class Instance:
         """Looked up by name, so that an instance can be sent to another process."""
         theorem, name = self.blank.theorem, self.blank.claim
         claim = next(claim for claim in THEOREMS[theorem].claims if claim.name == name)
-        if callable(hints := statements(self.op.arithmetic).get(f"{theorem}/{name}")):
+        own = statements(self.op.arithmetic).get(f"{theorem}/{name}")
+        if isinstance(own, Refuted):
+            first, others = own.candidates, claim.candidates
+            claim = replace(claim, candidates=lambda x, random: chain(first(x), others(x, random)))
+        elif callable(own):
             claim = replace(claim, lemma=Lemma(claim.lemma.statement))
-            claim.lemma.proof(hints)
+            claim.lemma.proof(own)
         return claim
 
 
@@ -75,6 +83,7 @@ def not_stated(theorems: Sequence[Theorem], archs: Sequence[ArchLike] = ()) -> l
 
 def _sharing(archs: Sequence[ArchLike]) -> list[list[Instruction]]:
     ops = [op for arch in archs for op in representatives(arch)] if archs else representatives()
+    ops = [op.dense for op in ops]
     sharing: dict[tuple[Arithmetic, str], list[Instruction]] = {}
     for op in [*ops, *filter(None, map(_later_blocks, ops))]:
         sharing.setdefault((op.arithmetic, op.name * (op.family == "custom")), []).append(op)
@@ -100,13 +109,13 @@ def _subjects(
     for ops in sharing:
         expected = statements(ops[0].arithmetic).get(f"{theorem.name}/{claim.name}")
         if expected is not None:
-            yield ops[0].arithmetic, ops, bool(expected)
+            yield ops[0].arithmetic, ops, bool(expected) and not isinstance(expected, Refuted)
 
 
 def _instance(
     subject: Any, ops: list[Instruction], true: bool | None = None, **names: Any
 ) -> Instance:
-    op = min(ops, key=lambda op: op.k)
+    op = min(ops, key=lambda op: (op.arch in _assumed(), bool(op.form.selected_by), op.k))
     architectures, custom = tuple(dict.fromkeys(op.arch for op in ops)), op.family == "custom"
     blank = Result(
         unit=op.name if custom else _label(architectures, op),
@@ -118,8 +127,30 @@ def _instance(
     return Instance(subject, op, blank)
 
 
+@cache
+def _assumed() -> set[str]:
+    return {*architecture_names()} - {*established_names()}
+
+
 def _label(architectures: Sequence[str], op: Instruction) -> str:
+    """Assumed architectures are named only where there is no other."""
+    named = [name for name in architectures if name not in _assumed()] or architectures
+    rule, alike = op.arithmetic, _alike(op.arch)[_outline(op)]
+    varied = (x.name for x in fields(rule) if len({getattr(y, x.name) for y in alike}) > 1)
+    details = "".join(f", {name} {getattr(rule, name)}" for name in varied)
+    return f"{', '.join(named)}: {_outline(op)}{details}"
+
+
+def _outline(op: Instruction) -> str:
     rule = op.arithmetic
     c = "" if rule.c_format == rule.d_format else f" plus {rule.c_format}"
-    types = f"{types_of(op)}{c} to {rule.d_format}"
-    return f"{', '.join(architectures)}: {types}, {rule.name} of {rule.block_size}"
+    return f"{types_of(op)}{c} to {rule.d_format}, {rule.name} of {rule.block_size}"
+
+
+@cache
+def _alike(arch: str) -> dict[str, set[Arithmetic]]:
+    """An architecture's arithmetics, by their outline."""
+    found = defaultdict[str, set[Arithmetic]](set)
+    for op in representatives(arch):
+        found[_outline(op)].add(op.arithmetic)
+    return found

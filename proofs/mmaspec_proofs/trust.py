@@ -84,7 +84,7 @@ def _run_by_statements() -> dict[str, set[int]]:
         if id(x := waiting.pop()) not in seen:
             seen.add(id(x))
             waiting += _named_by(x)
-            if inspect.isfunction(x):
+            if inspect.isfunction(x) and not hasattr(x, "registry"):
                 used.setdefault(x.__globals__["__name__"], set()).add(x.__code__.co_firstlineno)
     return used
 
@@ -97,6 +97,8 @@ def _named_by(x: Any) -> list[Any]:
         return list(x.values() if isinstance(x, dict) else x)
     if not getattr(x, "__module__", "").startswith("mmaspec_proofs"):
         return []
+    if hasattr(x, "registry"):  # A function for which each rule may register its own.
+        return list(x.registry.values())
     if not inspect.isfunction(x):
         return list(vars(x).values()) if isinstance(x, type) else [type(x)]
     codes, names = [x.__code__], set[str]()

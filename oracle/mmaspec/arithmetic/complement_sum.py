@@ -1,13 +1,14 @@
 """Rule 9, of RDNA3: pairs of products, added in ones' complement."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mmaspec.arithmetic.fixed_point import Fixed, add, truncate
 from mmaspec.arithmetic.integers import maximum, minimum, select
-from mmaspec.arithmetic.numbers import classify, largest_exponent
+from mmaspec.arithmetic.numbers import Number, classify, largest_exponent
 from mmaspec.arithmetic.parameters import Role, parameter
 from mmaspec.arithmetic.rdna import RdnaSum
-from mmaspec.arithmetic.rounding import Rounding, make_zero_positive, round_to_format
+from mmaspec.arithmetic.rounding import Rounding, round_to_format
 from mmaspec.arithmetic.rule import Operands
 from mmaspec.arithmetic.stages import intercept, stage
 from mmaspec.formats import F32, Format
@@ -59,19 +60,29 @@ class ComplementSum(RdnaSum):
     block_size: int = parameter(Role.SIZE, "L", "blocks of {}, added in ones' complement", 2)
 
     def block(self, operands: Operands) -> int:
+        operands = self.flush(operands)
+        terms = self.terms(operands)
+        return self.finish(operands, terms, self.round(self.sum_terms(terms)))
+
+    def flush(self, operands: Operands) -> Operands:
+        """The operands, with zeros for the subnormals that are flushed."""
         a = [_flush(bits, self.a_format) for bits in operands.a]
         b = [_flush(bits, self.b_format) for bits in operands.b]
-        *products, c = terms = self.terms(Operands(a, b, _flush(operands.c, self.c_format)))
+        return Operands(a, b, _flush(operands.c, self.c_format))
+
+    def sum_terms(self, terms: Sequence[Number]) -> Fixed:
+        """Each is truncated to the grid, and a product that opposes c is complemented."""
+        *products, c = terms
         exponent = self.grid_exponent(largest_exponent(products, self.no_product), c.exponent)
         *aligned, aligned_c = (truncate(term, exponent, self.grid_bits) for term in terms)
         pairs = zip(aligned, products, strict=True)
-        total = add([*(complement(x, term.negative, c.negative) for x, term in pairs), aligned_c])
-        return self.finish(operands, terms, self.round(total))
+        return add([*(complement(x, term.negative, c.negative) for x, term in pairs), aligned_c])
+
+    def error_bound(self) -> tuple[int, Fixed]:
+        """What a block can lose, flushing aside: in units of the grid, and then in ulps."""
+        return self.block_size + 1, self.ulps_lost
 
     def round(self, total: Fixed) -> int:
-        """To nearest even. Every zero is +0."""
+        """To nearest even, and flushed unless the result is f16."""
         format = self.rounded_format
-        if is_flushed(format):
-            return round_and_flush(total, format)
-        rounded = round_to_format(total, format, NEAREST, format.fraction_bits)
-        return make_zero_positive(rounded, format)
+        return round_and_flush(total, format) if is_flushed(format) else super().round(total)

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from mmaspec.arithmetic.fixed_point import Fixed
 from mmaspec.arithmetic.integers import any_, maximum, select
 from mmaspec.arithmetic.numbers import Number, apply_special, classify, find_special
 from mmaspec.arithmetic.parameters import Role, parameter
+from mmaspec.arithmetic.rounding import Rounding, make_zero_positive, round_to_format
 from mmaspec.arithmetic.rule import Arithmetic, Operands, below_every_term
 from mmaspec.arithmetic.stages import stage
 from mmaspec.formats import BF16, F32, Format
@@ -47,6 +49,17 @@ class RdnaSum(Arithmetic):
     def rounded_format(self) -> Format:
         """The format that the sum is rounded to. A bf16 result is cut from an f32 one."""
         return F32 if self.d_format == BF16 else self.d_format
+
+    @property
+    def ulps_lost(self) -> Fixed:
+        """What the rounding, and any cut, can lose of the result's last place."""
+        return Fixed(1 if self.d_format == self.rounded_format else 2, 0, 1)
+
+    def round(self, total: Fixed) -> int:
+        """To nearest even. Every zero is +0."""
+        format = self.rounded_format
+        rounded = round_to_format(total, format, Rounding.NEAREST_EVEN, format.fraction_bits)
+        return make_zero_positive(rounded, format)
 
     def finish(self, operands: Operands, terms: Sequence[Number], rounded: int) -> int:
         """The result, given the bits of the rounded sum. The first case that applies counts."""

@@ -8,7 +8,6 @@ from mmaspec.arithmetic.integers import maximum, select
 from mmaspec.arithmetic.numbers import Number, largest_exponent
 from mmaspec.arithmetic.parameters import Role, parameter
 from mmaspec.arithmetic.rdna import RdnaSum
-from mmaspec.arithmetic.rounding import Rounding, make_zero_positive, round_to_format
 from mmaspec.arithmetic.rule import Arithmetic, Operands
 from mmaspec.arithmetic.stages import stage
 from mmaspec.formats import Format
@@ -38,18 +37,24 @@ class RoundDownSum(RdnaSum):
 
     def block(self, operands: Operands) -> int:
         *products, c = terms = self.terms(operands)
-        starts, format = range(0, len(products), self.group_size), self.rounded_format
+        starts = range(0, len(products), self.group_size)
         groups = [self.sum_group(products[start : start + self.group_size]) for start in starts]
-        exponent = self.grid_exponent(maximum(*(group.exponent for group in groups)), c.exponent)
-        kept = drop_small(as_fixed(c), exponent - self.grid_bits, format)
-        total = add([round_down(value, exponent, self.grid_bits) for value in (*groups, kept)])
-        rounded = round_to_format(total, format, Rounding.NEAREST_EVEN, format.fraction_bits)
-        return self.finish(operands, terms, make_zero_positive(rounded, format))
+        return self.finish(operands, terms, self.round(self.add_c(groups, c)))
 
     def sum_group(self, products: Sequence[Number]) -> Fixed:
         """The products round down to the group's own largest exponent."""
         exponent = largest_exponent(products, self.no_product)
         return add([round_down(as_fixed(term), exponent, self.fraction_bits) for term in products])
+
+    def add_c(self, groups: Sequence[Fixed], c: Number) -> Fixed:
+        """The groups and c round down to the grid."""
+        exponent = self.grid_exponent(maximum(*(group.exponent for group in groups)), c.exponent)
+        kept = drop_small(as_fixed(c), exponent - self.grid_bits, self.rounded_format)
+        return add([round_down(value, exponent, self.grid_bits) for value in (*groups, kept)])
+
+    def error_bound(self) -> tuple[int, Fixed]:
+        """What a block can lose: in units of the grid, and then in ulps of the result."""
+        return self.block_size + self.block_size // self.group_size + 1, self.ulps_lost
 
     def faults(self, k: int) -> Iterator[str]:
         yield from super().faults(k)

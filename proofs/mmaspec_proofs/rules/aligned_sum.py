@@ -1,8 +1,23 @@
-"""What is stated of rule 1."""
+"""Rule 1: its definition, which rules 2 and 3 share, and what is stated of it."""
 
-from mmaspec.arithmetic import AlignedSum
+from mmaspec.arithmetic import AlignedSum, Operands
 from mmaspec.formats import F16
 from mmaspec_proofs.rules.stating import ALIGNING, Statements, kernels, states, usual, where
+from mmaspec_proofs.theorems.definition import rule_pages
+from mmaspec_proofs.theorems.definition.notation import (
+    rounded,
+    truncated_sum,
+    unless_special,
+    without_minus_zero,
+)
+
+
+@rule_pages.block.register
+def _aligned_sum(rule: AlignedSum, x: Operands) -> int:
+    summands, d = rule_pages.terms(rule, x), rule.d_format
+    s = truncated_sum(summands, rule.exponent_floor, rule.fraction_bits)
+    finite = without_minus_zero(rounded(s, d, rule.rounding, rule.result_bits), d)
+    return unless_special(summands, finite, d, (1 << d.exponent_bits + d.fraction_bits) - 1)
 
 
 @states(AlignedSum)

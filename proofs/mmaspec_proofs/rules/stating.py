@@ -1,17 +1,28 @@
 """The words in which a rule's file lists its claims."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from mmaspec.arithmetic import Arithmetic
 from mmaspec.formats import Format, Specials
 from mmaspec.workloads.recurrence import has_bound
+from mmaspec_proofs.theorems.claims import Arguments
 from mmaspec_proofs.theorems.kernels.statements import plans
 
-Statements = dict[str, bool | Callable[..., None] | None]
+
+@dataclass(frozen=True)
+class Refuted:
+    """A claim is false, and these candidates, tried before the claim's own, find a witness."""
+
+    candidates: Callable[[Any], Iterable[Arguments]]
+
+
+Statements = dict[str, bool | Callable[..., None] | Refuted | None]
 """For each "theorem/claim", whether it is true of a built-in arithmetic, or None if not stated.
 
-In place of True there may be hints of the rule's own, as `Lemma.proof` takes them.
+In place of True there may be hints of the rule's own, as `Lemma.proof` takes them, and in place of
+False a `Refuted`.
 """
 
 Listing = Callable[[Any], Statements]
@@ -24,21 +35,29 @@ def states(kind: type[Arithmetic]) -> Callable[[Listing], Listing]:
     return lambda function: STATED.setdefault(kind.name, function)
 
 
-def where(stated: object, expected: bool = True) -> bool | None:
+def where(stated: object, expected: Any = True) -> Any:
     """A claim that only makes sense under a condition on the parameters."""
     return expected if stated else None
 
 
-def usual(rule: Arithmetic) -> Statements:
-    """What is stated of every built-in rule, with the commonest verdict."""
-    chains = rule.c_format == rule.d_format
-    whole_scales = rule.block_size % (rule.scale_block or 1) == 0
+def defined(rule: Arithmetic) -> Statements:
+    """What is stated of every rule that has a definition."""
+    folds = type(rule).dot is Arithmetic.dot and rule.c_format == rule.d_format
     return {
         "definition/one-block": True,
-        "definition/instruction": True,
+        "definition/blocks": where(folds),
         "definition/chain": True,
-        "definition/terms": True,
         "preconditions/stages": True,
+    }
+
+
+def usual(rule: Arithmetic) -> Statements:
+    """What is stated of most floating-point rules, with the commonest verdict."""
+    chains = rule.c_format == rule.d_format
+    whole_scales = rule.block_size % (rule.scale_block or 1) == 0
+    return defined(rule) | {
+        "definition/instruction": True,
+        "definition/terms": True,
         "ieee-rounding/decoding": True,
         "ieee-rounding/rounding": True,
         "chain-order/two-blocks": where(chains and whole_scales, False),

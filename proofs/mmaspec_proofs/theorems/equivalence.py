@@ -36,10 +36,11 @@ def _defaults() -> Iterator[Group]:
 
 
 def _narrow_kinds() -> Iterator[Group]:
-    """The two Blackwells' instructions of one kind, for the same types of 8 bits or fewer."""
+    """The two Blackwells' dense instructions of one kind, for floats of 8 bits or fewer."""
 
     def by_types(arch: str) -> dict[object, Instruction]:
-        ops = (op for op in representatives(arch) if op.form.kind and op.a_format.width <= 8)
+        dense = (op for op in representatives(arch) if not (op.sparsity or op.arithmetic.integer))
+        ops = (op for op in dense if op.form.kind and op.a_format.width <= 8)
         return {(op.k, types_of(op), op.c_format, op.d_format): op for op in ops}
 
     first, second = map(by_types, _BLACKWELLS)

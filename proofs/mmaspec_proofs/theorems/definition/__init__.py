@@ -11,10 +11,12 @@ from mmaspec_proofs.theorems.claims import Claim, Theorem
 from mmaspec_proofs.theorems.definition import rule_pages
 from mmaspec_proofs.theorems.definition.chains import (
     any_chain,
+    any_instruction,
+    at_random,
     chain_is_a_fold,
     first,
+    instruction_is_a_fold,
     instruction_lengths,
-    random_chains,
 )
 from mmaspec_proofs.theorems.definition.matching import follow
 from mmaspec_proofs.theorems.definition.reading import read, same
@@ -95,19 +97,31 @@ DEFINITION = Theorem(
             lambda rule: instruction_lengths(rule)[-1],
             "For all operands, the oracle returns the bits that the pages define, block after "
             "block. This is for every k up to 16, or up to twice the shortest k that the block "
-            "and the scales allow if that is more. Every built-in instruction has such a k.",
+            "and the scales allow if that is more.",
+        ),
+        Claim(
+            name="blocks",
+            scope="an instruction's order of blocks",
+            statement="For all operands, and whatever each block returns, an instruction gives "
+            "each block its own products and scales, in ascending order, each result the next "
+            "one's c, and the last the instruction's. This is for each k of the claim above, and "
+            "for the k of every built-in instruction, counted in stored products if it is sparse.",
+            lemma=instruction_is_a_fold,
+            inputs=any_instruction,
+            candidates=lambda rule, random: at_random(any_instruction(rule), random),
         ),
         Claim(
             name="chain",
-            scope="up to 8 instructions, the last of 1 or k products",
+            scope="2 instructions, or up to 8 with a last of 1 or k products",
             statement="For all operands, and whatever each instruction returns, a dot product is "
             "padded with +0 and with scales of 1, and its instructions run in ascending order, "
-            "each result the next one's c, and the last the chain's. This is for each k of "
-            "the claim about instructions, with no product, and with 1 to 8 instructions of which "
-            "the last has 1 or k products. It says nothing of other lengths, nor of gemm's orders.",
+            "each result the next one's c, and the last the chain's. This is for each k of the "
+            "claim above: with every length from 0 to 2k, and with 3 to 8 instructions of which "
+            "the last has 1 or k products. It says nothing of other lengths, of a sparse "
+            "instruction's selection, nor of gemm's orders.",
             lemma=chain_is_a_fold,
             inputs=any_chain,
-            candidates=random_chains,
+            candidates=lambda rule, random: at_random(any_chain(rule), random),
         ),
         _claim(
             "terms",

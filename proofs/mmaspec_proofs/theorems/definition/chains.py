@@ -1,6 +1,8 @@
-"""A chain is the fold of its instructions, whatever each of them returns."""
+"""A chain folds its instructions, and an instruction its blocks, whatever each of them returns."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from math import lcm
 from random import Random
 from types import SimpleNamespace
@@ -10,10 +12,11 @@ from mmaspec.arithmetic import Arithmetic, Operands
 from mmaspec.arithmetic.chaining import chain
 from mmaspec.arithmetic.integers import all_
 from mmaspec.backends.symbolic import any_code, any_operands
+from mmaspec.units.catalog import representatives
 from mmaspec_proofs.lemmas import Implication, Lemma, map_symbols
 from mmaspec_proofs.theorems.claims import Arguments
 from mmaspec_proofs.theorems.definition.reading import same
-from mmaspec_proofs.theorems.definition.rule_pages import instructions_of
+from mmaspec_proofs.theorems.definition.rule_pages import block_at, instructions_of
 
 CHAINED = 8
 """How many instructions the longest chain has."""
@@ -23,6 +26,19 @@ def instruction_lengths(rule: Arithmetic) -> range:
     """Every k up to 16, or up to twice the shortest if that is more."""
     k = lcm(rule.block_size, rule.scale_block or 1)
     return range(k, max(2 * k, 16) + 1, k)
+
+
+@cache
+def _built_in_depths() -> dict[Arithmetic, set[int]]:
+    found: dict[Arithmetic, set[int]] = {}
+    for op in representatives():
+        found.setdefault(op.arithmetic, set()).add(op.dense.k)
+    return found
+
+
+def depths(rule: Arithmetic) -> list[int]:
+    """Those, and the k of each built-in instruction that has this arithmetic."""
+    return sorted({*instruction_lengths(rule), *_built_in_depths().get(rule, ())})
 
 
 def first(rule: Arithmetic, x: Operands, length: int) -> Operands:
@@ -50,19 +66,49 @@ def _is_a_fold(rule: Arithmetic, k: int, x: Operands, results: Sequence[int]) ->
 def chain_is_a_fold(rule: Arithmetic, x: Operands, results: Sequence[int]) -> Implication:
     folds = (
         _is_a_fold(rule, k, first(rule, x, length), results)
-        for k in instruction_lengths(rule)
-        for length in {0, *(n * k + last for n in range(CHAINED) for last in (1, k))}
+        for k in depths(rule)
+        for length in {*range(2 * k), *(n * k + last for n in range(CHAINED) for last in (1, k))}
     )
     return Implication(True, all_(folds))
 
 
+def _folds_its_blocks(rule: Arithmetic, x: Operands, results: Sequence[int]) -> Any:
+    """Where the blocks return these results, each is given what it should be."""
+    calls: list[Operands] = []
+
+    def block(operands: Operands) -> int:
+        calls.append(operands)
+        return results[len(calls) - 1]
+
+    stand_in: Any = SimpleNamespace(**vars(rule), block=block)
+    returned, d = type(rule).dot(stand_in, x.a, x.b, x.c, x.scale_a, x.scale_b), [x.c, *results]
+    starts = range(0, len(x.a), rule.block_size)
+    due = [block_at(rule, replace(x, c=d[j]), start) for j, start in enumerate(starts)]
+    return same(calls, due) & (returned == d[len(due)])
+
+
+@Lemma
+def instruction_is_a_fold(rule: Arithmetic, x: Operands, results: Sequence[int]) -> Implication:
+    folds = (_folds_its_blocks(rule, first(rule, x, k), results) for k in depths(rule))
+    return Implication(True, all_(folds))
+
+
+def _any_fold(rule: Arithmetic, length: int, steps: int) -> Arguments:
+    """Every input, and any results: one is for a step too many."""
+    results = tuple(any_code(f"d{j}", rule.d_format) for j in range(steps + 1))
+    return any_operands(rule, length), results
+
+
 def any_chain(rule: Arithmetic) -> Arguments:
-    """Every input of the longest chain, and any results: one is for an instruction too many."""
-    results = tuple(any_code(f"d{j}", rule.d_format) for j in range(CHAINED + 1))
-    return any_operands(rule, CHAINED * instruction_lengths(rule)[-1]), results
+    """The unknowns of the longest chain."""
+    return _any_fold(rule, CHAINED * depths(rule)[-1], CHAINED)
 
 
-def random_chains(rule: Arithmetic, random: Random) -> Iterator[Arguments]:
+def any_instruction(rule: Arithmetic) -> Arguments:
+    """The unknowns of the deepest instruction."""
+    return _any_fold(rule, depths(rule)[-1], depths(rule)[-1] // rule.block_size)
+
+
+def at_random(unknowns: Arguments, random: Random) -> Iterator[Arguments]:
     """A few inputs in which every code is random, so that no two positions are alike."""
-    unknowns = any_chain(rule)
     return (map_symbols(lambda x, _: random.randint(x.low, x.high), unknowns) for _ in range(4))

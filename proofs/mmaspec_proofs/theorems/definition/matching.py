@@ -9,11 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mmaspec.arithmetic import FlooredSum, Rounding
-from mmaspec.arithmetic.compiled import widen
+from mmaspec.arithmetic import Rounding
 from mmaspec.arithmetic.fixed_point import Fixed, add, add_exactly, as_fixed, round_down, truncate
-from mmaspec.arithmetic.floored_sum import normalise_down, overflow
-from mmaspec.arithmetic.grouped_sum import sum_group
 from mmaspec.arithmetic.integers import all_, maximum, not_, select
 from mmaspec.arithmetic.numbers import (
     Number,
@@ -23,7 +20,6 @@ from mmaspec.arithmetic.numbers import (
     largest_exponent,
     multiply,
 )
-from mmaspec.arithmetic.pairwise_sum import flush_input, flush_result
 from mmaspec.arithmetic.rounding import make_zero_positive, round_to_format
 from mmaspec.arithmetic.stages import intercept
 from mmaspec.backends.smtlib import Theory
@@ -32,16 +28,11 @@ from mmaspec.formats import Format
 from mmaspec_proofs.encoding import calls_of
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof, Unproved, map_symbols
 from mmaspec_proofs.theorems.claims import StepUnproved
-from mmaspec_proofs.theorems.definition import notation, rule_pages
+from mmaspec_proofs.theorems.definition import notation
 from mmaspec_proofs.theorems.definition.notation import Real, in_halves, lead
 from mmaspec_proofs.theorems.definition.reading import read, same
 from mmaspec_proofs.theorems.definitions import implies
-from mmaspec_proofs.theorems.stage_facts import (
-    bounded_by,
-    exponent_is_largest,
-    group_is_well_formed,
-    well_formed,
-)
+from mmaspec_proofs.theorems.stage_facts import bounded_by, exponent_is_largest, well_formed
 
 Hints = Callable[..., None]
 
@@ -95,7 +86,7 @@ def _intervals(value: Any) -> Any:
     return map_symbols(lambda x, _: bounds(x), value)
 
 
-def _match(
+def match(
     step: Any, oracle: Callable[..., Any], hints: Hints | None = None, tight: bool = False
 ) -> None:
     """Pair a step with the oracle's. `hints` prove them equal on the oracle's own arguments."""
@@ -166,7 +157,7 @@ def _term_by_term(proof: Proof, terms: Sequence[Number], floor: int, bits: int) 
 @Lemma
 def rounding_down_is_floor(x: Fixed, exponent: int, bits: int) -> Implication:
     exact = round_down(x, exponent, bits).count == notation.floor(read(x), exponent - bits)
-    return Implication(x.exponent <= exponent, exact)
+    return Implication((x.count == 0) | (x.exponent <= exponent), exact)
 
 
 @rounding_down_is_floor.proof
@@ -175,21 +166,18 @@ def _(proof: Proof, x: Fixed, exponent: int, bits: int) -> None:
     proof.theory = Theory.LINEAR
 
 
-def _joined(lanes: Sequence[Fixed], bits: int) -> Fixed:
-    exponent = maximum(*(lane.exponent for lane in lanes))
-    return add([round_down(lane, exponent, bits) for lane in lanes]) if lanes[1:] else lanes[0]
+def each_alignment(oracle: Callable[..., Any]) -> Hints:
+    """Hints for a step that truncates or rounds down, and is otherwise linear."""
+    lemmas: dict[Any, Lemma] = {
+        largest_exponent: exponent_is_largest,
+        truncate: aligning_is_truncation,
+        round_down: rounding_down_is_floor,
+    }
 
-
-def _with_c(products: Fixed, c: Number, rule: FlooredSum) -> Fixed:
-    return rule.add_c(products, as_fixed(c))
-
-
-def _each_floor(oracle: Callable[..., Fixed]) -> Hints:
     def hints(proof: Proof, *ours: Any) -> None:
         proof.theory = Theory.LINEAR
-        for call in calls_of(lambda: oracle(*ours), round_down):
-            x, exponent, bits = call.arguments
-            proof.use(rounding_down_is_floor, x, exponent, bits)
+        for call in calls_of(lambda: oracle(*ours), *lemmas):
+            proof.use(lemmas[call.stage], *call.arguments)
 
     return hints
 
@@ -201,12 +189,8 @@ def _exact_sum(terms: Sequence[Number]) -> Fixed:
     return add_exactly(terms) if terms[1:] else as_fixed(terms[0])
 
 
-def _linear(proof: Proof, *_: Any) -> None:
-    proof.theory = Theory.LINEAR
-
-
-def _linear_group(proof: Proof, products: Sequence[Number]) -> None:
-    proof.use(group_is_well_formed, products)
+def linear(proof: Proof, *_: Any) -> None:
+    """Hints for what linear arithmetic proves."""
     proof.theory = Theory.LINEAR
 
 
@@ -248,19 +232,11 @@ def _unless_minus_zeros(terms: Sequence[Number], bits: int, format: Format) -> i
     return select(all_(term.zero & term.negative for term in terms), format.sign_bit, bits)
 
 
-_match(notation.decoded, decode)
-_match(notation.product, multiply)
-_match(notation.exact_sum, _exact_sum, _linear, tight=True)
-_match(notation.rounded, round_to_format, _without_wide_shifts)
-_match(notation.unless_special, _unless_special)
-_match(notation.unless_minus_zeros, _unless_minus_zeros)
-_match(rule_pages.group, sum_group, _linear_group, tight=True)
-_match(rule_pages.truncated_sum, _truncated_sum, _term_by_term)
-_match(rule_pages.without_minus_zero, make_zero_positive)
-_match(rule_pages.flushed_input, flush_input)
-_match(rule_pages.flushed, flush_result)
-_match(rule_pages.overflowed, overflow)
-_match(rule_pages.joined, _joined, _each_floor(_joined))
-_match(rule_pages.with_c, _with_c, _each_floor(_with_c))
-_match(rule_pages.rounded_down, normalise_down)
-_match(rule_pages.widened, widen)
+match(notation.decoded, decode)
+match(notation.product, multiply)
+match(notation.exact_sum, _exact_sum, linear, tight=True)
+match(notation.rounded, round_to_format, _without_wide_shifts)
+match(notation.unless_special, _unless_special)
+match(notation.unless_minus_zeros, _unless_minus_zeros)
+match(notation.truncated_sum, _truncated_sum, _term_by_term)
+match(notation.without_minus_zero, make_zero_positive)

@@ -63,6 +63,11 @@ def quiet_nan(negative: bool, format: Format) -> int:
     return encoded(negative, (1 << format.exponent_bits) - 1, 1 << format.fraction_bits - 1, format)
 
 
+def integer(bits: int, format: Format) -> int:
+    """The value of a code of an integer format: two's complement, if it is signed."""
+    return bits - (bits >> (format.width - 1) << format.width) if format.signed else bits
+
+
 @stage
 def decoded(bits: int, format: Format) -> Term:
     """The term that a code stands for."""
@@ -136,14 +141,12 @@ def in_halves(x: Real, format: Format, kept: int) -> tuple[int, Any]:
     return dividend >> places, low_bits(dividend, places) != 0
 
 
-@stage
-def rounded(x: Real, format: Format, rounding: Rounding, kept: int) -> int:
-    """round(x), keeping `kept` fraction bits: r is n · 2**(lead(x) - kept)."""
-    negative, (halves, more) = x.count < 0, in_halves(x, format, kept)
+def whole(halves: int, more: Any, negative: Any, rounding: Rounding) -> int:
+    """The magnitude of a number of so many halves, and maybe more, rounded to an integer."""
     below = halves >> 1
     above = select((halves == 2 * below) & not_(more), below, below + 1)
     nearest, tie = (halves + 1) >> 1, (halves == 2 * below + 1) & not_(more)
-    n = {
+    return {
         Rounding.TOWARD_ZERO: below,
         Rounding.NEAREST_EVEN: select(tie & (low_bits(below, 1) == 0), below, nearest),
         Rounding.NEAREST_AWAY: nearest,
@@ -151,6 +154,12 @@ def rounded(x: Real, format: Format, rounding: Rounding, kept: int) -> int:
         Rounding.DOWN: select(negative, above, below),
     }[rounding]
 
+
+@stage
+def rounded(x: Real, format: Format, rounding: Rounding, kept: int) -> int:
+    """round(x), keeping `kept` fraction bits: r is n · 2**(lead(x) - kept)."""
+    negative = x.count < 0
+    n = whole(*in_halves(x, format, kept), negative, rounding)
     exponent = lead(x, format) + select(n == 2 << kept, 1, 0)
     field = low_bits(select(n < 1 << kept, 0, exponent + format.bias), format.exponent_bits)
     finite = encoded(negative, field, low_bits(n, kept) << (format.fraction_bits - kept), format)
@@ -183,3 +192,26 @@ def ieee(terms: Sequence[Term], format: Format, rounding: Rounding = Rounding.NE
     bits = rounded(exact_sum(terms), format, rounding, format.fraction_bits)
     bits = unless_minus_zeros(terms, bits, format)
     return unless_special(terms, bits, format, quiet_nan(False, format))
+
+
+def largest(summands: Sequence[Term], e_0: int) -> int:
+    """The largest of e_0 and the exponents of the terms that are present."""
+    return maximum(e_0, *(select(x.absent, e_0, x.exponent) for x in summands))
+
+
+@stage
+def truncated_sum(summands: Sequence[Term], e_0: int, f: int) -> Real:
+    """Σ trunc(x, E - F), where E is the largest exponent."""
+    q = largest(summands, e_0) - f
+    return Real(total(trunc(x, q) for x in summands), q)
+
+
+@stage
+def without_minus_zero(bits: int, format: Format) -> int:
+    """+0 in place of -0."""
+    return select(bits == encoded(True, 0, 0, format), 0, bits)
+
+
+def is_tiny(x: Term) -> Any:
+    """Whether it is subnormal or zero."""
+    return (x.significand < 1 << x.places) & not_(x.nan)

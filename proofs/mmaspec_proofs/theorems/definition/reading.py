@@ -1,7 +1,9 @@
 """What the oracle's intermediate values mean, in the definition's terms."""
 
+from operator import is_
 from typing import Any
 
+from mmaspec.arithmetic import Operands
 from mmaspec.arithmetic.fixed_point import Fixed
 from mmaspec.arithmetic.integers import all_
 from mmaspec.arithmetic.numbers import Number
@@ -21,7 +23,7 @@ def read(x: Any) -> Any:
 def same(x: Any, y: Any) -> Any:
     """They are equal, item by item and field by field."""
     if isinstance(x, list | tuple):
-        return len(x) == len(y) and all_(map(same, x, y))
-    if isinstance(x, Term | Real):
+        return len(x) == len(y) and (all(map(is_, x, y)) or all_(map(same, x, y)))
+    if isinstance(x, Term | Real | Operands):
         return all_(same(getattr(x, field), getattr(y, field)) for field in x.__slots__)
     return x == y
