@@ -64,6 +64,9 @@ class ComplementSum(RdnaSum):
         terms = self.terms(operands)
         return self.finish(operands, terms, self.round(self.sum_terms(terms)))
 
+    def flushes_format(self, format: Format) -> bool:
+        return is_flushed(format)
+
     def flush(self, operands: Operands) -> Operands:
         """The operands, with zeros for the subnormals that are flushed."""
         a = [_flush(bits, self.a_format) for bits in operands.a]
@@ -79,7 +82,6 @@ class ComplementSum(RdnaSum):
         return add([*(complement(x, term.negative, c.negative) for x, term in pairs), aligned_c])
 
     def error_bound(self) -> tuple[int, Fixed]:
-        """What a block can lose, flushing aside: in units of the grid, and then in ulps."""
         return self.block_size + 1, self.ulps_lost
 
     def round(self, total: Fixed) -> int:

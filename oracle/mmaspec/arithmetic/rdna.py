@@ -1,5 +1,6 @@
 """What rules 9 and 10 share: their exponent, their NaNs, and how they reach bf16."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -49,6 +50,14 @@ class RdnaSum(Arithmetic):
     def rounded_format(self) -> Format:
         """The format that the sum is rounded to. A bf16 result is cut from an f32 one."""
         return F32 if self.d_format == BF16 else self.d_format
+
+    def flushes_format(self, format: Format) -> bool:
+        """Whether subnormal operands and results of a format are taken for zero."""
+        return False
+
+    @abstractmethod
+    def error_bound(self) -> tuple[int, Fixed]:
+        """What a block can lose, flushing aside: in units of the grid, and then in ulps."""
 
     @property
     def ulps_lost(self) -> Fixed:

@@ -53,7 +53,6 @@ class RoundDownSum(RdnaSum):
         return add([round_down(value, exponent, self.grid_bits) for value in (*groups, kept)])
 
     def error_bound(self) -> tuple[int, Fixed]:
-        """What a block can lose: in units of the grid, and then in ulps of the result."""
         return self.block_size + self.block_size // self.group_size + 1, self.ulps_lost
 
     def faults(self, k: int) -> Iterator[str]:

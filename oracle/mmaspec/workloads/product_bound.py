@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mmaspec.arithmetic import GroupedSum, PairwiseSum, WidenedHalves
+from mmaspec.arithmetic import Arithmetic, GroupedSum, WidenedHalves
 from mmaspec.arithmetic.chaining import padded_length
 from mmaspec.formats import F64, Format
 from mmaspec.matmul.order import Order
@@ -53,7 +53,7 @@ class _Terms:
         powers: Values = np.ldexp(1.0, reduce(np.maximum, sums))
         return powers
 
-    def flushed_total(self, rule: PairwiseSum) -> Values:
+    def flushed_total(self, rule: Arithmetic) -> Values:
         a, b = np.abs(self.a), np.abs(self.b)
         tiny_a, tiny_b = a < 2.0**rule.a_format.min_exponent, b < 2.0**rule.b_format.min_exponent
         flushed: Values = (a * tiny_a) @ b.T + (a * ~tiny_a) @ (b * tiny_b).T

@@ -22,10 +22,13 @@ from mmaspec.arithmetic import (
     ScalarSum,
     WidenedHalves,
 )
+from mmaspec.arithmetic.rdna import RdnaSum
 from mmaspec.formats import F32, Format
 from mmaspec.values.exact import fixed_value
 
 NEAREST = Rounding.NEAREST_EVEN
+Aligning = AlignedSum | FlooredSum | RdnaSum
+"""The rules that have an `error_bound`."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Products(Protocol):
     def largest_power(self) -> Any:
         """At least 2**exponent of each non-zero term. A subnormal factor counts as unnormalised."""
 
-    def flushed_total(self, rule: PairwiseSum) -> Any:
+    def flushed_total(self, rule: Arithmetic) -> Any:
         """At least the sum of the magnitudes of those that have a subnormal factor."""
 
     def halves(self) -> tuple["Products", "Products"]:
@@ -56,9 +59,14 @@ class Products(Protocol):
 
 
 def has_bound(rule: Arithmetic) -> bool:
-    """Whether the recurrence covers the rule, and its rounding loses less than a whole result."""
-    aligns = isinstance(rule, AlignedSum | FlooredSum)
-    return rule.number in range(1, 9) and not (aligns and _share_lost(rule) >= 1)
+    """Whether the recurrence covers the rule, and its rounding loses less than a whole result.
+
+    A directed FMA chain has none: it may return a finite number for any overflow.
+    """
+    if isinstance(rule, Aligning):
+        coarse = isinstance(rule, RdnaSum) and rule.c_bits < rule.fraction_bits
+        return _share_lost(rule) < 1 and not coarse
+    return type(rule) in (ExactSum, FmaChain, PairwiseSum, ScalarSum, WidenedHalves)
 
 
 def _share_lost(rule: Any) -> Fraction:
@@ -71,13 +79,19 @@ def _rounded_up(constant: Fraction) -> float:
 
 
 @cache
-def _unit_lost(rule: AlignedSum | FlooredSum) -> float:
+def _unit_lost(rule: Aligning) -> float:
     """What aligning loses, as a share of the power of two that it aligns to."""
     return _rounded_up(Fraction(rule.error_bound()[0], 1 << rule.fraction_bits))
 
 
 @cache
-def _constants(rule: AlignedSum | FlooredSum) -> tuple[float, float]:
+def _share_of_c(rule: RdnaSum) -> float:
+    """How much finer the grid is beside c than beside a product of the same exponent."""
+    return _rounded_up(Fraction(2) ** (rule.fraction_bits - rule.c_bits))
+
+
+@cache
+def _constants(rule: Aligning) -> tuple[float, float]:
     """What the last rounding loses of the result's binade, and how much it can enlarge a sum."""
     share = _share_lost(rule)
     return _rounded_up(share), _rounded_up(1 / (1 - share))
@@ -131,7 +145,7 @@ class Recurrence(ABC):
     def block(self, rule: Arithmetic, c: Sum, products: Products) -> Sum:
         """The accumulator after one more block."""
         match rule:
-            case AlignedSum() | FlooredSum():
+            case AlignedSum() | FlooredSum() | RdnaSum():
                 return self._aligned(rule, c, products)
             case WidenedHalves():
                 partial = self.start(self.zero)
@@ -164,12 +178,19 @@ class Recurrence(ABC):
         lost = leading * (rounding.half_places_lost / (2 << format.fraction_bits))
         return Sum(total.exact, self.padded(total.error + lost))
 
-    def _aligned(self, rule: AlignedSum | FlooredSum, c: Sum, products: Products) -> Sum:
-        """Rules 1, 2, 3 and 7."""
+    def _aligned(self, rule: Aligning, c: Sum, products: Products) -> Sum:
+        """Rules 1, 2, 3, 7, 9, 10 and 11."""
         least = _least_exponent(rule)
         least = max(least, rule.exponent_floor) if isinstance(rule, AlignedSum) else least
-        top = self.maximum(products.largest_power(), self._leading(self._size(c), least))
-        total = Sum(c.exact + products.total(), c.error + top * _unit_lost(rule))
+        of_c, error = self._leading(self._size(c), least), c.error
+        if isinstance(rule, RdnaSum):
+            of_c = of_c * _share_of_c(rule)
+            if rule.flushes_format(rule.a_format) or rule.flushes_format(rule.b_format):
+                error = error + products.flushed_total(rule)
+            if rule.flushes_format(rule.d_format):  # c may be flushed, and so may the result.
+                error = error + self.power(least) * 2
+        top = self.maximum(products.largest_power(), of_c)
+        total = Sum(c.exact + products.total(), error + top * _unit_lost(rule))
 
         # The theorem counts ulps of d, and d itself may exceed the sum by those ulps.
         share, growth = _constants(rule)

@@ -1,16 +1,26 @@
 """Rule 9: its definition, and what is stated of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from mmaspec.arithmetic import Operands, Rounding
-from mmaspec.arithmetic.complement_sum import ComplementSum, flush_subnormal, round_and_flush
-from mmaspec.arithmetic.fixed_point import Fixed
+from mmaspec.arithmetic.complement_sum import (
+    ComplementSum,
+    complement,
+    flush_subnormal,
+    is_flushed,
+    round_and_flush,
+)
+from mmaspec.arithmetic.fixed_point import Fixed, as_fixed
 from mmaspec.arithmetic.integers import low_bits, maximum, select, total
-from mmaspec.arithmetic.numbers import Number
+from mmaspec.arithmetic.numbers import Number, decode, largest_exponent, multiply
 from mmaspec.arithmetic.stages import stage
-from mmaspec.formats import BF16, F16, F32, Format
+from mmaspec.backends.smtlib import Theory
+from mmaspec.formats import F16, F32, Format
+from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.rules import rdna
-from mmaspec_proofs.rules.stating import Statements, states, usual
+from mmaspec_proofs.rules.stating import Refuted, Statements, states, where
+from mmaspec_proofs.theorems.candidates import code, lay_out, negate, pair
+from mmaspec_proofs.theorems.claims import Arguments
 from mmaspec_proofs.theorems.definition import rule_pages
 from mmaspec_proofs.theorems.definition.matching import each_alignment, match
 from mmaspec_proofs.theorems.definition.notation import (
@@ -24,6 +34,22 @@ from mmaspec_proofs.theorems.definition.notation import (
     infinity,
     is_tiny,
     whole,
+)
+from mmaspec_proofs.theorems.definitions import as_read, terms_of
+from mmaspec_proofs.theorems.enclosures import Enclosure, add_up, align, enclose_sum, point
+from mmaspec_proofs.theorems.stage_facts import (
+    bounded_by,
+    calls_in,
+    exponent_is_largest,
+    use_well_formed,
+    well_formed,
+)
+from mmaspec_proofs.theorems.tracking import (
+    Tracked,
+    summed,
+    track_sum,
+    truncated,
+    truncation_tracks,
 )
 
 
@@ -71,16 +97,94 @@ match(rounded_and_flushed, round_and_flush)
 
 @rule_pages.block.register
 def _complement_sum(rule: ComplementSum, x: Operands) -> int:
-    def read(bits: int, format: Format) -> int:
-        return without_subnormal(bits, format) if format in (BF16, F32) else bits
+    def flush(bits: int, format: Format) -> int:
+        return without_subnormal(bits, format) if format.exponent_bits >= 8 else bits
 
-    a, b = [read(p, rule.a_format) for p in x.a], [read(q, rule.b_format) for q in x.b]
-    c = read(x.c, rule.c_format)
+    a, b = [flush(p, rule.a_format) for p in x.a], [flush(q, rule.b_format) for q in x.b]
+    c = flush(x.c, rule.c_format)
     s = complemented_sum(rule_pages.terms(rule, Operands(a, b, c)), rule)
-    finite = rdna.rounded_once(s, F16) if rule.d_format == F16 else rounded_and_flushed(s, F32)
-    return rdna.result_of(a, b, c, finite, rule)
+    bits = rdna.rounded_once(s, F16) if rule.d_format == F16 else rounded_and_flushed(s, F32)
+    return rdna.result_of(a, b, c, bits, rule)
+
+
+as_read.register(ComplementSum, ComplementSum.flush)
+
+
+def _grid(rule: ComplementSum, x: Operands) -> tuple[list[Number], int, int]:
+    """The flushed terms, P, and the exponent that they are aligned to."""
+    *products, c = terms = terms_of(rule, as_read(rule, x))
+    largest = largest_exponent(products, rule.no_product)
+    return terms, largest, rule.grid_exponent(largest, c.exponent)
+
+
+@enclose_sum.register
+def _on_the_grid(rule: ComplementSum, x: Operands) -> Enclosure:
+    terms, _, exponent = _grid(rule, x)
+    return add_up([align(point(as_fixed(term)), exponent, rule.grid_bits) for term in terms])
+
+
+def _complemented(term: Number, exponent: int, bits: int, c_negative: bool) -> Tracked:
+    plain = truncated(term, exponent, bits)
+    return Tracked(complement(plain.value, term.negative, c_negative), plain.exact, 1, False)
+
+
+@Lemma
+def complement_tracks(
+    term: Number, largest: int, c_negative: bool, exponent: int, bits: int, gap: int
+) -> Implication:
+    given = well_formed(term) & bounded_by(term, largest) & (largest + gap <= exponent)
+    return Implication(given, _complemented(term, exponent, bits, c_negative).holds)
+
+
+@track_sum.register
+def _tracked(rule: ComplementSum, proof: Proof, x: Operands) -> Tracked:
+    ((*products, c), largest, exponent), bits = _grid(rule, x), rule.grid_bits
+    proof.theory = Theory.LOGIC
+    use_well_formed(proof, calls_in(rule, x, decode, multiply))
+    proof.use(exponent_is_largest, products, rule.no_product)
+    proof.use(rdna.grid_is_above, rule, [largest], c.exponent)
+    proof.use(truncation_tracks, c, exponent, bits)
+    for p in products:
+        proof.use(
+            complement_tracks, p, largest, c.negative, exponent, bits, bits - rule.fraction_bits
+        )
+    parts = [_complemented(p, exponent, bits, c.negative) for p in products]
+    return summed(proof, [*parts, truncated(c, exponent, bits)])
+
+
+def _one_less_one(rule: ComplementSum) -> Iterator[Arguments]:
+    """1·1 + 0·0 - 1, with either zero. It is two units, or one, and not 0."""
+    for zero in (0, rule.a_format.sign_bit):
+        products = {0: pair(rule, 0), 1: (zero, 0)}
+        yield (lay_out(rule, rule.block_size, products, code(rule.c_format, 0, -1.0)),)
+
+
+def _c_changes_sign(rule: ComplementSum) -> Iterator[Arguments]:
+    """Of two products that cancel, the one that opposes c gains a unit."""
+    products, tiny = {0: pair(rule, 0), 1: pair(rule, 0, -1.0)}, 1 << rule.c_format.fraction_bits
+    yield lay_out(rule, rule.block_size, products, negate(tiny, rule.c_format)), tiny
+    yield lay_out(rule, rule.block_size, products, rule.c_format.sign_bit), 0
+
+
+def _a_zero_changes_sign(rule: ComplementSum) -> Iterator[Arguments]:
+    x = lay_out(rule, rule.block_size, {1: pair(rule, 0)}, code(rule.c_format, 0, -1.0))
+    yield x, rule.a_format.sign_bit, 0
+
+
+def _subnormal_c(rule: ComplementSum) -> Iterator[Arguments]:
+    yield (1,)
 
 
 @states(ComplementSum)
 def complement_sum(rule: ComplementSum) -> Statements:
-    return usual(rule) | {}
+    return (shared := rdna.stated(rule)) and shared | {
+        "ieee-rounding/rounding": where(not is_flushed(rule.d_format)),
+        "block-order/any-order": where(rule.block_size > 1),
+        "lossless/aligned": Refuted(_one_less_one),
+        "sign-symmetry/negation": True,
+        "monotonic/in-c": Refuted(_c_changes_sign),
+        "monotonic/in-a-product": Refuted(_a_zero_changes_sign),
+        "zero-padding/any-zero": Refuted(_one_less_one),
+        "zero-padding/shorter-block": where(rule.block_size % 2 == 0, Refuted(_one_less_one)),
+        "zero-padding/empty-block": not is_flushed(rule.c_format) or Refuted(_subnormal_c),
+    }

@@ -9,6 +9,7 @@ from mmaspec_proofs.rules.stating import Statements, ieee_operands, states, usua
 from mmaspec_proofs.theorems.definition import rule_pages
 from mmaspec_proofs.theorems.definition.matching import match
 from mmaspec_proofs.theorems.definition.notation import Term, decoded, encoded, ieee, is_tiny
+from mmaspec_proofs.theorems.definitions import as_read
 
 
 @stage
@@ -45,6 +46,13 @@ def _pairwise_sum(rule: PairwiseSum, x: Operands) -> int:
     while len(level) > 1:
         level = [decoded(bits, rule.d_format) for bits in map(operation, level[::2], level[1::2])]
     return operation(c, *level)
+
+
+@as_read.register
+def _as_flushed(rule: PairwiseSum, x: Operands) -> Operands:
+    a = [flush_input(bits, rule.a_format) for bits in x.a]
+    b = [flush_input(bits, rule.b_format) for bits in x.b]
+    return Operands(a, b, flush_input(x.c, rule.c_format))
 
 
 @states(PairwiseSum)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import singledispatch
 from typing import Any
 
 from mmaspec.arithmetic import Arithmetic, Operands, Rounding
@@ -21,6 +22,12 @@ from mmaspec_proofs.theorems import float_theory
 def result(rule: Arithmetic, x: Operands) -> int:
     """What the oracle returns. It is a stage so that a witness can list the runs it is made of."""
     return rule.dot(x.a, x.b, x.c, x.scale_a, x.scale_b)
+
+
+@singledispatch
+def as_read(rule: Arithmetic, x: Operands) -> Operands:
+    """The operands, after a rule that flushes subnormal ones has done so."""
+    return x
 
 
 def terms_of(rule: Arithmetic, x: Operands) -> list[Number]:
@@ -65,7 +72,9 @@ def finite(*numbers: Number) -> Any:
 
 
 def rank(bits: int, format: Format) -> int:
-    """Codes that are not NaN compare as their ranks do."""
+    """Codes that are not NaN compare as their ranks do. An integer is its own rank."""
+    if format.integer:
+        return bits - (bits >> (format.width - 1) << format.width) if format.signed else bits
     magnitude = bits & (format.sign_bit - 1)
     return select((bits & format.sign_bit) != 0, -magnitude, magnitude)
 

@@ -7,9 +7,10 @@ lies between the sums of those. What is proved of every number in between holds 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import singledispatch
 from typing import Any
 
-from mmaspec.arithmetic import AlignedSum, FlooredSum, Operands
+from mmaspec.arithmetic import AlignedSum, Arithmetic, FlooredSum, Operands
 from mmaspec.arithmetic.fixed_point import Fixed, as_fixed
 from mmaspec.arithmetic.integers import all_, maximum, select, total
 from mmaspec.arithmetic.numbers import Number
@@ -50,25 +51,40 @@ def add_up(parts: Sequence[Enclosure]) -> Enclosure:
     return Enclosure(low, high, exponent, bits, valid)
 
 
-def _aligned_sum(terms: Sequence[Number], floor: int, fraction_bits: int) -> Enclosure:
+def aligned_sum(terms: Sequence[Number], floor: int, fraction_bits: int) -> Enclosure:
+    """The sum of terms, at the largest of their exponents and the floor."""
     exponent = maximum(floor, *(select(term.zero, floor, term.exponent) for term in terms))
     return add_up([align(point(as_fixed(term)), exponent, fraction_bits) for term in terms])
 
 
-def enclose_sum(rule: AlignedSum | FlooredSum, x: Operands) -> Enclosure:
+@singledispatch
+def enclose_sum(rule: Arithmetic, x: Operands) -> Enclosure:
     """A block's exact sum, at the exponent E of its rule.
 
     It is aligned where the rule aligns, and as finely. So it is a single point exactly when no
     alignment of the rule drops a bit.
     """
-    terms, bits = terms_of(rule, x), rule.fraction_bits
-    if isinstance(rule, AlignedSum):
-        return _aligned_sum(terms, rule.exponent_floor, bits)
-    *products, c = terms
-    floor = min(products[0].min_exponent, c.min_exponent)
-    lanes = [_aligned_sum(products[at :: rule.lanes], floor, bits) for at in range(rule.lanes)]
-    exponent = maximum(*(lane.exponent for lane in lanes))
-    together = add_up([align(lane, exponent, bits) for lane in lanes]) if lanes[1:] else lanes[0]
+    raise NotImplementedError(f"the file of {rule.name} in the proofs registers no enclosure")
+
+
+@enclose_sum.register
+def _all_at_once(rule: AlignedSum, x: Operands) -> Enclosure:
+    return aligned_sum(terms_of(rule, x), rule.exponent_floor, rule.fraction_bits)
+
+
+@enclose_sum.register
+def _by_lanes(rule: FlooredSum, x: Operands) -> Enclosure:
+    *products, c = terms_of(rule, x)
+    floor, bits = min(products[0].min_exponent, c.min_exponent), rule.fraction_bits
+    lanes = [aligned_sum(products[at :: rule.lanes], floor, bits) for at in range(rule.lanes)]
+    return meet(rule, lanes, c)
+
+
+def meet(rule: FlooredSum, parts: Sequence[Enclosure], c: Number) -> Enclosure:
+    """Sums of some products each meet one another, and then c, as in rule 7."""
+    exponent, bits = maximum(*(part.exponent for part in parts)), rule.fraction_bits
+    alone = len(parts) == 1 and parts[0].fraction_bits == bits
+    together = parts[0] if alone else add_up([align(part, exponent, bits) for part in parts])
     exponent = maximum(exponent, c.exponent)
     return add_up(
         [align(together, exponent, rule.sum_bits), align(point(as_fixed(c)), exponent, bits)]

@@ -3,23 +3,43 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from functools import singledispatch
+from typing import Any, NamedTuple
 
-from mmaspec.arithmetic import AlignedSum, FlooredSum, Operands
+from mmaspec.arithmetic import AlignedSum, Operands
 from mmaspec.arithmetic.fixed_point import Fixed, as_fixed
+from mmaspec.arithmetic.integers import select
 from mmaspec.arithmetic.numbers import Special, decode, find_special
+from mmaspec.arithmetic.parameters import Role, values_of
 from mmaspec.backends.smtlib import Theory
 from mmaspec.formats import Format
 from mmaspec.values.exact import exact_dot, fixed_value, number_value
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.candidates import ALL_ONES, code, lay_out, pair, product_exponents
 from mmaspec_proofs.theorems.claims import Claim, Theorem
-from mmaspec_proofs.theorems.definitions import finite, result, terms_of
+from mmaspec_proofs.theorems.definitions import as_read, finite, result, terms_of
 from mmaspec_proofs.theorems.enclosures import Enclosure, align, enclose_sum, point
 from mmaspec_proofs.theorems.stage_facts import Ending, every_binade
 from mmaspec_proofs.theorems.tracking import Tracked, track_sum
 
-Rule = AlignedSum | FlooredSum
+Rule = Any
+"""An arithmetic that has an `error_bound`, and an enclosure."""
+
+
+class Bound(NamedTuple):
+    """So many times 2**(E - bits), and ulps of the result; and further ulps if that is zero."""
+
+    units: int
+    bits: int
+    ulps: Fraction
+    flushed: int = 0
+
+
+@singledispatch
+def bound_of(rule: Rule) -> Bound:
+    """What a rule may lose."""
+    units, ulps = rule.error_bound()
+    return Bound(units, rule.fraction_bits, fixed_value(ulps))
 
 
 def _headroom(rule: Rule) -> int:
@@ -30,17 +50,24 @@ def _headroom(rule: Rule) -> int:
 
 def _lowest(rule: Rule) -> int:
     """An exponent that E is never below, and that many rules share."""
-    if isinstance(rule, FlooredSum):
-        return rule.c_format.min_exponent
+    if not isinstance(rule, AlignedSum):
+        return int(rule.c_format.min_exponent)
     return rule.d_format.min_exponent - _headroom(rule) + 1
 
 
 def _is_within(
-    bits: int, format: Format, exact: Enclosure, units: int, ulps: Fraction, headroom: int
+    bits: int,
+    format: Format,
+    exact: Enclosure,
+    units: int,
+    ulps: Fraction,
+    flushed: int,
+    headroom: int,
 ) -> Any:
-    """The code is within `units` of the enclosure's units, plus `ulps` ulps, of all of it."""
+    """The code is within `units` of the enclosure's units, plus its ulps, of all of it."""
     d = decode(bits, format)
-    allowed = Fixed(ulps.numerator, d.exponent, d.fraction_bits + ulps.denominator.bit_length() - 1)
+    count = ulps.numerator + select(d.zero, flushed * ulps.denominator, 0)
+    allowed = Fixed(count, d.exponent, d.fraction_bits + ulps.denominator.bit_length() - 1)
     same_units = (exact.exponent + headroom, exact.fraction_bits + headroom)
     ours = align(point(as_fixed(d)), *same_units)
     bound = units + align(point(allowed), *same_units).low  # If not valid, it is only too small.
@@ -52,28 +79,25 @@ def _is_within(
     )
 
 
-def _ulps(rule: Rule) -> Fraction:
-    return fixed_value(rule.error_bound()[1])
-
-
-def _units(rule: Rule, exact: Enclosure) -> int:
-    return rule.error_bound()[0] << (exact.fraction_bits - rule.fraction_bits)
+def _allowance(rule: Rule, exact: Enclosure) -> tuple[int, Fraction, int, int]:
+    units, bits, ulps, flushed = bound_of(rule)
+    return units << (exact.fraction_bits - bits), ulps, flushed, _headroom(rule)
 
 
 @Lemma
 def error_is_bounded(rule: Rule, x: Operands) -> Implication:
     bits, exact, format = result(rule, x), enclose_sum(rule, x), rule.d_format
-    within = _is_within(bits, format, exact, _units(rule, exact), _ulps(rule), _headroom(rule))
+    within = _is_within(bits, format, exact, *_allowance(rule, exact))
     return Implication(finite(decode(bits, format)), within)
 
 
 @Lemma
 def rounding_is_close(
-    total: Fixed, special: Special, ending: Ending, lowest: int, ulps: Fraction, headroom: int
+    total: Fixed, special: Special, ending: Ending, lowest: int, *allowed: Any
 ) -> Implication:
     bits = ending.result(total, special)
     given = finite(decode(bits, ending.format)) & (total.exponent >= lowest)
-    return Implication(given, _is_within(bits, ending.format, point(total), 0, ulps, headroom))
+    return Implication(given, _is_within(bits, ending.format, point(total), 0, *allowed))
 
 
 @rounding_is_close.proof
@@ -85,43 +109,56 @@ def _(proof: Proof, total: Fixed, special: Special, ending: Ending, lowest: int,
 
 @Lemma
 def errors_add_up(
-    total: Tracked,
-    special: Special,
-    ending: Ending,
-    units: int,
-    lowest: int,
-    ulps: Fraction,
-    headroom: int,
+    total: Tracked, special: Special, ending: Ending, lowest: int, *allowed: Any
 ) -> Implication:
     bits = ending.result(total.value, special)
     given = finite(decode(bits, ending.format)) & (total.value.exponent >= lowest)
-    within = _is_within(bits, ending.format, total.exact, units, ulps, headroom)
-    return Implication(given & total.holds, within)
+    return Implication(given & total.holds, _is_within(bits, ending.format, total.exact, *allowed))
 
 
 @errors_add_up.proof
 def _(
-    proof: Proof, total: Tracked, special: Special, ending: Ending, units: int, *rest: Any
+    proof: Proof, total: Tracked, special: Special, ending: Ending, lowest: int, _: int, *rest: Any
 ) -> None:
-    proof.use(rounding_is_close, total.value, special, ending, *rest)
+    proof.use(rounding_is_close, total.value, special, ending, lowest, *rest)
     proof.hide(decode(ending.result(total.value, special), ending.format))
     proof.theory = Theory.LINEAR
 
 
 @error_is_bounded.proof
 def _(proof: Proof, rule: Rule, x: Operands) -> None:
-    total, special = track_sum(proof, rule, x), find_special(terms_of(rule, x))
-    bound = (_units(rule, total.exact), _lowest(rule), _ulps(rule), _headroom(rule))
-    proof.use(errors_add_up, total, special, Ending.of(rule), *bound)
+    total, special = track_sum(rule, proof, x), find_special(terms_of(rule, x))
+    allowed = _allowance(rule, total.exact)
+    proof.use(errors_add_up, total, special, Ending.of(rule), _lowest(rule), *allowed)
+
+
+@Lemma
+def _same_bits_are_as_close(x: int, y: int, format: Format, *bound: Any) -> Implication:
+    close = finite(decode(x, format)), _is_within(x, format, *bound)
+    other = finite(decode(y, format)), _is_within(y, format, *bound)
+    return Implication(x == y, (close[0] == other[0]) & (close[1] == other[1]))
+
+
+def bound_by_an_ending(proof: Proof, rule: Rule, x: Operands, ending: Ending) -> None:
+    """Hints, where the facts show that a finite result is what `ending` makes of the sum."""
+    total, none = track_sum(rule, proof, x), Special(nan=False, infinite=False, negative=False)
+    allowed, both = (
+        _allowance(rule, total.exact),
+        (result(rule, x), ending.result(total.value, none)),
+    )
+    proof.use(errors_add_up, total, none, ending, _lowest(rule), *allowed)
+    proof.use(_same_bits_are_as_close, *both, rule.d_format, total.exact, *allowed)
 
 
 def _share_of_bound(rule: Rule, x: Operands) -> Fraction:
     d = decode(result(rule, x), rule.d_format)
-    value, exact, two = number_value(d), exact_dot(rule, x), Fraction(2)
+    value, exact, two = number_value(d), exact_dot(rule, as_read(rule, x)), Fraction(2)
     if isinstance(value, float) or isinstance(exact, float):
         return Fraction(0)
-    bound = rule.error_bound()[0] * two ** (enclose_sum(rule, x).exponent - rule.fraction_bits)
-    return abs(value - exact) / (bound + _ulps(rule) * two ** (d.exponent - d.fraction_bits))
+    units, bits, ulps, flushed = bound_of(rule)
+    aligning = units * two ** (enclose_sum(rule, x).exponent - bits)
+    rounding = (ulps + flushed * d.zero) * two ** (d.exponent - d.fraction_bits)
+    return abs(value - exact) / (aligning + rounding)
 
 
 def _lossy_inputs(rule: Rule) -> Iterator[Operands]:
@@ -130,13 +167,20 @@ def _lossy_inputs(rule: Rule) -> Iterator[Operands]:
     group = getattr(rule, "group_size", 1)
     top = min(max(lowest + rule.fraction_bits + 2, 0), rule.c_format.max_exponent)
     dropped = pair(rule, top - rule.fraction_bits - 1, ALL_ONES)
-    last_place = top - rule.d_format.fraction_bits - 1 + int(_ulps(rule)).bit_length()
+    last_place = top - rule.d_format.fraction_bits - 1 + int(bound_of(rule).ulps).bit_length()
     for small in (dict.fromkeys(range(0, length, group), dropped), {}):
         for first in (dropped, pair(rule, last_place - 1, ALL_ONES), pair(rule, last_place)):
             yield lay_out(rule, length, small | {0: first}, code(rule.c_format, top))
-    if isinstance(rule, FlooredSum):  # Its products are aligned to one another, not to c.
+    if not isinstance(rule, AlignedSum):  # Its products may be aligned to one another, not to c.
         cancelling = {0: pair(rule, top), 1: pair(rule, top, -1.0)}
         yield lay_out(rule, length, dict.fromkeys(range(length), dropped) | cancelling, 0)
+        for bits in values_of(rule, Role.KEPT_BITS):
+            high = product_exponents(rule)[1]
+            small = dict.fromkeys(range(length), pair(rule, high - bits - 1, ALL_ONES))
+            large = {
+                at: pair(rule, high, (-1.0) ** (at // group)) for at in range(0, length, group)
+            }
+            yield lay_out(rule, length, small | large, 0)
     if format := rule.scale_format:  # Narrow operands reach the last place only by their scales.
         x = lay_out(rule, length, {0: pair(rule, 0, ALL_ONES)}, code(rule.c_format, top))
         halves = (last_place - 1) // 2, last_place // 2
@@ -146,7 +190,8 @@ def _lossy_inputs(rule: Rule) -> Iterator[Operands]:
 
 def _closest(rule: Rule) -> tuple[Operands, str]:
     share, x = max(((_share_of_bound(rule, x), x) for x in _lossy_inputs(rule)), key=lambda p: p[0])
-    bound = f"{rule.error_bound()[0]} · 2^(E − {rule.fraction_bits}) + {_ulps(rule)} ulp"
+    units, bits, ulps, flushed = bound_of(rule)
+    bound = f"{units} · 2^(E − {bits}) + {ulps} ulp" + ", flushing aside" * bool(flushed)
     return (
         x,
         f"the error is at most {bound}; the witness's error is {int(100 * share)}% of the bound",
@@ -162,9 +207,13 @@ ERROR_BOUND = Theorem(
             statement="A finite result differs from the exact sum by at most n · 2^(E − F) plus "
             "the last rounding, where E is the exponent that the block aligns to and F is "
             "fraction_bits. In rules 1 and 2, n is the block size + 1; in rule 3, the number of "
-            "groups + 1; in rule 7, the block size + 2, and 2 more with two lanes. The last "
-            "rounding is one unit in the result's last kept place toward zero, and half of one to "
-            "nearest; rule 7 adds 2^-8 of one for rounding the total down.",
+            "groups + 1; in rule 7, the block size + 2, and 2 more with two lanes; in rule 11, "
+            "2^11 times the block size, + the number of groups + 2. In rules 9 and 10, E is the "
+            "larger of c's exponent and P + 2, F is 26, and n is the block size + 1, and in rule "
+            "10 one more for each group. The last rounding is one unit in the result's last kept "
+            "place toward zero, as when bf16 is cut from f32, and half of one to nearest; rules 7 "
+            "and 11 add 2^-8 of one for rounding the total down. Rule 9's exact sum is that of the "
+            "flushed operands, and a zero f32 or bf16 result may be off by 2^-126 more.",
             lemma=error_is_bounded,
             closest=_closest,
         ),

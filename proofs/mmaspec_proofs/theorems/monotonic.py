@@ -12,7 +12,15 @@ from mmaspec.arithmetic.parameters import Role, values_of
 from mmaspec.backends.symbolic import any_code, any_operands
 from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
-from mmaspec_proofs.theorems.candidates import Pair, code, lay_out, negate, pair, product_exponents
+from mmaspec_proofs.theorems.candidates import (
+    Pair,
+    code,
+    edge_operands,
+    lay_out,
+    negate,
+    pair,
+    product_exponents,
+)
 from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem
 from mmaspec_proofs.theorems.definitions import finite, numbers_in, rank, result
 from mmaspec_proofs.theorems.ordering import order_runs
@@ -61,6 +69,10 @@ def _kept_bits(rule: Arithmetic) -> int:
 
 def _c_reaches_a_power_of_two(rule: Any, random: Random) -> Iterator[Arguments]:
     """Every product then loses the bit that it kept while c was just below."""
+    if rule.integer:
+        yield from (
+            (x, rule.c_format.largest) for x in edge_operands(rule, random, rule.block_size)
+        )
     length, kept = rule.block_size, _kept_bits(rule)
     top = min(max(product_exponents(rule)[0] + kept + 1, 0), rule.c_format.max_exponent)
     power = code(rule.c_format, top)
@@ -91,6 +103,8 @@ def _equal_products(a: Format, b: Format, random: Random) -> tuple[Pair, Pair, i
 
 def _product_changes_exponent(rule: Any, random: Random) -> Iterator[Arguments]:
     """The product is cancelled, and leaves small terms that only the smaller exponent keeps."""
+    if rule.integer:
+        yield from ((x, 1, 1) for x in edge_operands(rule, random, rule.block_size))
     length, kept = rule.block_size, _kept_bits(rule)
     while True:
         if random.random() < 0.5:

@@ -23,6 +23,7 @@ from mmaspec.arithmetic import (
     WidenedHalves,
 )
 from mmaspec.arithmetic.integers import all_
+from mmaspec.arithmetic.rdna import RdnaSum
 from mmaspec.backends.smtlib import Theory
 from mmaspec.backends.symbolic import variable
 from mmaspec.formats import F16, F32, Format
@@ -32,6 +33,7 @@ from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.claims import Arguments, Claim, Theorem
 from mmaspec_proofs.theorems.definitions import implies
 from mmaspec_proofs.theorems.dyadic import Dyadic
+from mmaspec_proofs.theorems.error_bound import bound_of
 
 _RANGE = 2200
 """Unknowns are the multiples of 2**-2200 up to 2**2200, as is any sum of products of float64s."""
@@ -56,7 +58,7 @@ class _Products:
     def largest_power(self) -> Dyadic:
         return self.power
 
-    def flushed_total(self, rule: PairwiseSum) -> Dyadic:
+    def flushed_total(self, rule: Arithmetic) -> Dyadic:
         return self.flushed
 
     def halves(self) -> Any:
@@ -165,6 +167,29 @@ def _aligned(u: _Unknowns, rule: AlignedSum | FlooredSum, c: Dyadic, products: _
     return d
 
 
+def _on_a_grid(u: _Unknowns, rule: RdnaSum, c: Dyadic, products: _Products) -> Dyadic:
+    """`error-bound`, which speaks of the flushed operands. E is P + 2, or c's exponent."""
+    least, (units, bits, ulps, flushed) = rule.d_format.min_exponent, bound_of(rule)
+    loses = rule.flushes_format(rule.a_format) or rule.flushes_format(rule.b_format)
+    exact, read, d = (
+        u.near(products.exact, products.flushed if loses else u.zero),
+        u.fresh(),
+        u.fresh(),
+    )
+    u.assume(
+        read.is_within(u.zero, c)
+        | (rule.flushes_format(rule.c_format) & u.is_flushed(c, read, least))
+    )
+    of_c = u.power_of(read, least) * (1 << bits - rule.c_bits)
+    top = of_c.larger(products.power * (1 << bits - rule.fraction_bits))
+    last_place = Fraction(1, 1 << rule.d_format.fraction_bits)
+    lost = top * Fraction(units, 1 << bits) + u.power_of(d, least) * (ulps * last_place)
+    underflow = u.power(least) * (flushed * last_place)
+    zero = d.is_within(u.zero, u.zero) & d.is_within(lost + underflow, read + exact)
+    u.assume(d.is_within(lost, read + exact) | zero)
+    return d
+
+
 def _least_exponent_of_c(rule: Arithmetic) -> int:
     """It has C's format in an instruction's first block, and D's in the others."""
     return max(rule.c_format.min_exponent, rule.d_format.min_exponent)
@@ -193,6 +218,8 @@ def _result(u: _Unknowns, rule: Arithmetic, c: Dyadic, products: _Products) -> D
     match rule:
         case AlignedSum() | FlooredSum():
             return _aligned(u, rule, c, products)
+        case RdnaSum():
+            return _on_a_grid(u, rule, c, products)
         case ExactSum():
             return u.operation(c, products.exact, format=rule.d_format, rounding=rule.rounding)
         case FmaChain():

@@ -3,36 +3,29 @@
 from dataclasses import replace
 from typing import Any
 
-from mmaspec.arithmetic import Arithmetic, FlooredSum, Operands, PairwiseSum
+from mmaspec.arithmetic import Arithmetic, FlooredSum, Operands
 from mmaspec.arithmetic.compiled import widen
 from mmaspec.arithmetic.floored_sum import overflow
 from mmaspec.arithmetic.integers import any_, not_
 from mmaspec.arithmetic.numbers import Number, apply_special, decode, multiply
-from mmaspec.arithmetic.pairwise_sum import flush_input
 from mmaspec.arithmetic.rounding import round_to_format
 from mmaspec.formats import F16, Format
 from mmaspec_proofs.encoding import Call
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.claims import Claim, Theorem
-from mmaspec_proofs.theorems.definitions import exact_sum, finite, implies, result
+from mmaspec_proofs.theorems.definitions import as_read, exact_sum, finite, implies, result
 from mmaspec_proofs.theorems.stage_facts import calls_in, rounding_is_not_nan
 
 
 def _factors(rule: Arithmetic, x: Operands) -> list[list[Number]]:
-    """The factors of each term: a, b and any scales; and last c alone. Rule 6 flushes them."""
-
-    def read(bits: int, format: Format) -> Number:
-        return decode(flush_input(bits, format) if isinstance(rule, PairwiseSum) else bits, format)
-
-    terms = [
-        [read(a, rule.a_format), read(b, rule.b_format)] for a, b in zip(x.a, x.b, strict=True)
-    ]
+    """The factors of each term: a, b and any scales; and last c alone."""
+    x = as_read(rule, x)
+    pairs = zip(x.a, x.b, strict=True)
+    terms = [[decode(a, rule.a_format), decode(b, rule.b_format)] for a, b in pairs]
     if format := rule.scale_format:
         for i, term in enumerate(terms):
-            term += [
-                read(scales[i // rule.scale_block], format) for scales in (x.scale_a, x.scale_b)
-            ]
-    return [*terms, [read(x.c, rule.c_format)]]
+            term += [decode(row[i // rule.scale_block], format) for row in (x.scale_a, x.scale_b)]
+    return [*terms, [decode(x.c, rule.c_format)]]
 
 
 def _too_large(product: Number, format: Format) -> Any:
@@ -47,7 +40,7 @@ def _expected(rule: Arithmetic, x: Operands) -> tuple[Any, Any, Any]:
         infinite = any_(factor.infinite for factor in term)
         nan |= any_(factor.nan for factor in term) | (infinite & any_(f.zero for f in term))
         negative = term[0].negative ^ (len(term) > 1 and term[1].negative)
-        if isinstance(rule, FlooredSum) and len(term) > 1:
+        if type(rule) is FlooredSum and len(term) > 1:
             infinite |= _too_large(multiply(*term), rule.d_format)
         above, below = above | (infinite & not_(negative)), below | (infinite & negative)
     return nan, above, below
@@ -108,7 +101,7 @@ SPECIAL_VALUES = Theorem(
             "infinity is multiplied by zero, or there are infinite terms of both signs. "
             "Otherwise an infinite "
             "term gives that infinity; and with none, the result is infinite only if the last "
-            "rounding overflows. Rule 6 flushes its operands first, and in rule 7 a product of "
+            "rounding overflows. Rules 6 and 9 flush first, and in rule 7 a product of "
             "magnitude 2^128 or more is an infinite term. Condition, for rules 6 and 8, which "
             "round more than once: no rounding before the last overflows.",
             lemma=specials_propagate,

@@ -42,7 +42,8 @@ def _cleared(a: int, b: int, a_format: Format, b_format: Format) -> tuple[int, i
     return select(zero, 0, a), select(zero, 0, b)
 
 
-def _all_cleared(rule: Arithmetic, x: Operands) -> Operands:
+def all_cleared(rule: Arithmetic, x: Operands) -> Operands:
+    """The operands, with +0 × +0 for every product that is zero."""
     pairs = [_cleared(a, b, rule.a_format, rule.b_format) for a, b in zip(x.a, x.b, strict=True)]
     return replace(x, a=[a for a, _ in pairs], b=[b for _, b in pairs])
 
@@ -81,13 +82,13 @@ def same_is_same_value(x: int, y: int, format: Format) -> Implication:
 
 @Lemma
 def any_zero_will_do(rule: Arithmetic, x: Operands) -> Implication:
-    first, second = result(rule, x), result(rule, _all_cleared(rule, x))
+    first, second = result(rule, x), result(rule, all_cleared(rule, x))
     return Implication(True, same_value(first, second, rule.d_format))
 
 
 @any_zero_will_do.proof
 def _(proof: Proof, rule: Arithmetic, x: Operands) -> None:
-    y = _all_cleared(rule, x)
+    y = all_cleared(rule, x)
     kind = type(rule) if isinstance(rule, WidenedHalves | PairwiseSum) else Arithmetic
     for a, b in zip(x.a, x.b, strict=True):
         proof.use(product_is_unchanged, kind, a, b, rule.a_format, rule.b_format)

@@ -63,11 +63,6 @@ def quiet_nan(negative: bool, format: Format) -> int:
     return encoded(negative, (1 << format.exponent_bits) - 1, 1 << format.fraction_bits - 1, format)
 
 
-def integer(bits: int, format: Format) -> int:
-    """The value of a code of an integer format: two's complement, if it is signed."""
-    return bits - (bits >> (format.width - 1) << format.width) if format.signed else bits
-
-
 @stage
 def decoded(bits: int, format: Format) -> Term:
     """The term that a code stands for."""
