@@ -1,15 +1,24 @@
 """Rule 8's three kinds: their definitions, and what is stated of them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from mmaspec.arithmetic import Operands, ScalarSum, WidenedHalves
+from mmaspec.arithmetic import Operands, Rounding, ScalarSum, WidenedHalves
 from mmaspec.arithmetic.compiled import ConvertedSum, widen
+from mmaspec.arithmetic.ieee import ieee_convert
+from mmaspec.arithmetic.numbers import decode
 from mmaspec.arithmetic.stages import stage
 from mmaspec.formats import F16, F32, Format
-from mmaspec_proofs.rules.stating import Statements, states, usual
+from mmaspec_proofs.lemmas import Implication, Lemma, Proof
+from mmaspec_proofs.rules.stating import Refuted, Statements, states, usual
+from mmaspec_proofs.theorems.candidates import code, lay_out, pair
+from mmaspec_proofs.theorems.claims import Arguments
 from mmaspec_proofs.theorems.definition import rule_pages
 from mmaspec_proofs.theorems.definition.matching import match
 from mmaspec_proofs.theorems.definition.notation import Term, decoded, ieee
+from mmaspec_proofs.theorems.definitions import finite, rank
+from mmaspec_proofs.theorems.ordering import order_runs
+from mmaspec_proofs.theorems.ordering.sums import gains
 
 
 @stage
@@ -66,6 +75,44 @@ def scalar_sum(rule: ScalarSum) -> Statements:
     }
 
 
+def _as_f32(c: int, format: Format) -> int:
+    return ieee_convert(decode(c, format), F32, Rounding.NEAREST_EVEN)
+
+
+@Lemma
+def _converted_c_gains_enough(x: int, y: int, format: Format, *alignment: int) -> Implication:
+    gain = gains(*(decode(_as_f32(c, format), F32) for c in (x, y)), *alignment)
+    grows = finite(decode(x, format), decode(y, format)) & (rank(x, format) <= rank(y, format))
+    return Implication(gain.given & grows, gain.then)
+
+
+@Lemma
+def _converted_c_is_finite(c: int, format: Format) -> Implication:
+    return Implication(finite(decode(c, format)), finite(decode(_as_f32(c, format), F32)))
+
+
+def _grows_with_an_f16_c(proof: Proof, rule: ConvertedSum, x: Operands, larger: int) -> None:
+    def c_gains(*alignment: int) -> None:
+        proof.use(_converted_c_gains_enough, x.c, larger, rule.c_format, *alignment)
+
+    for c in (x.c, larger):
+        proof.use(_converted_c_is_finite, c, rule.c_format)
+    first, second = (replace(x, c=_as_f32(c, rule.c_format)) for c in (x.c, larger))
+    order_runs(proof, rule.inner, first, second, c_gains)
+
+
+def _first_block_reaches_1(rule: ConvertedSum) -> Iterator[Arguments]:
+    """The second block's products then lose the bit that they kept beside 1 - 2**-24."""
+    size, small = rule.inner.block_size, pair(rule, -rule.inner.fraction_bits - 1)
+    products = {0: pair(rule, -1), 1: pair(rule, -1)} | dict.fromkeys(range(size, 2 * size), small)
+    yield lay_out(rule, rule.block_size, products, code(rule.c_format, -24, -1.0)), 0
+
+
 @states(ConvertedSum)
 def converted_sum(rule: ConvertedSum) -> Statements:
-    return usual(rule) | {"definition/instruction": None}
+    one_block = rule.block_size == rule.inner.block_size
+    from_f16 = _grows_with_an_f16_c if one_block else Refuted(_first_block_reaches_1)
+    return usual(rule) | {
+        "definition/instruction": None,  # It is one block, and its result can't be the next c.
+        "monotonic/in-c": from_f16 if rule.c_format == F16 else False,
+    }

@@ -1,8 +1,10 @@
 """Rule 9: its definition, and what is stated of it."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from mmaspec.arithmetic import Operands, Rounding
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.complement_sum import (
     ComplementSum,
     complement,
@@ -37,6 +39,7 @@ from mmaspec_proofs.theorems.definition.notation import (
 )
 from mmaspec_proofs.theorems.definitions import as_read, terms_of
 from mmaspec_proofs.theorems.enclosures import Enclosure, add_up, align, enclose_sum, point
+from mmaspec_proofs.theorems.sign_symmetry import negated, opposite
 from mmaspec_proofs.theorems.stage_facts import (
     bounded_by,
     calls_in,
@@ -152,6 +155,54 @@ def _tracked(rule: ComplementSum, proof: Proof, x: Operands) -> Tracked:
     return summed(proof, [*parts, truncated(c, exponent, bits)])
 
 
+@Lemma
+def _operand_is_negated(rule: ComplementSum, bits: int, format: Format) -> Implication:
+    x, y = (rdna.operand(rule, one, format) for one in (bits, opposite(bits, format)))
+    return Implication(True, rdna.alike(x, y, True, 0))
+
+
+def _are_opposite(s: Fixed, t: Fixed) -> Any:
+    return (s.count == -t.count) & (s.exponent == t.exponent)
+
+
+@Lemma.tight
+def _sum_is_negated(rule: ComplementSum, x: Operands) -> Implication:
+    return Implication(
+        True, _are_opposite(*(rdna.total_of(rule, z) for z in (x, negated(rule, x))))
+    )
+
+
+@_sum_is_negated.proof
+def _(proof: Proof, rule: ComplementSum, x: Operands) -> None:
+    proof.theory = Theory.LINEAR
+    for bits, format in (*((a, rule.a_format) for a in x.a), (x.c, rule.c_format)):
+        proof.use(_operand_is_negated, rule, bits, format)
+    proof.hide([call.result for z in (x, negated(rule, x)) for call in calls_in(rule, z, decode)])
+
+
+def _mirrored(rule: ComplementSum, first: int, second: int) -> Any:
+    return ((first == 0) & (second == 0)) | (first ^ second == rule.rounded_format.sign_bit)
+
+
+@Lemma
+def _rounding_is_negated(rule: ComplementSum, s: Fixed, t: Fixed) -> Implication:
+    return Implication(_are_opposite(s, t), _mirrored(rule, rule.round(s), rule.round(t)))
+
+
+@Lemma
+def _result_is_negated(rule: ComplementSum, x: Operands, first: int, second: int) -> Implication:
+    d, other = rdna.finished(rule, x, first), rdna.finished(rule, negated(rule, x), second)
+    same = same_value(opposite(d, rule.d_format), other, rule.d_format)
+    return Implication(_mirrored(rule, first, second), same)
+
+
+def _symmetric(proof: Proof, rule: ComplementSum, x: Operands) -> None:
+    sums, proof.theory = [rdna.total_of(rule, z) for z in (x, negated(rule, x))], Theory.LOGIC
+    proof.use(_sum_is_negated, rule, x)
+    proof.use(_rounding_is_negated, rule, *sums)
+    proof.use(_result_is_negated, rule, x, *map(rule.round, sums))
+
+
 def _one_less_one(rule: ComplementSum) -> Iterator[Arguments]:
     """1·1 + 0·0 - 1, with either zero. It is two units, or one, and not 0."""
     for zero in (0, rule.a_format.sign_bit):
@@ -181,7 +232,7 @@ def complement_sum(rule: ComplementSum) -> Statements:
         "ieee-rounding/rounding": where(not is_flushed(rule.d_format)),
         "block-order/any-order": where(rule.block_size > 1),
         "lossless/aligned": Refuted(_one_less_one),
-        "sign-symmetry/negation": True,
+        "sign-symmetry/negation": _symmetric,
         "monotonic/in-c": Refuted(_c_changes_sign),
         "monotonic/in-a-product": Refuted(_a_zero_changes_sign),
         "zero-padding/any-zero": Refuted(_one_less_one),

@@ -84,5 +84,6 @@ def directed_fma_chain(rule: DirectedFmaChain) -> Statements:
         "ieee-rounding/decoding": True,
         "chain-order/two-blocks": where(rule.c_format == rule.d_format, False),
         "correctly-rounded/ascending-sum": False,
+        "special-values/propagation": True,
         "sign-symmetry/negation": where(rule.rounding in (Rounding.UP, Rounding.DOWN), False),
     }

@@ -1,15 +1,18 @@
 """What rules 9 and 10 share, in their definitions and their proofs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from mmaspec.arithmetic import Operands, Rounding
-from mmaspec.arithmetic.fixed_point import Fixed, add
+from mmaspec.arithmetic.agreement import same_value
+from mmaspec.arithmetic.complement_sum import flush_subnormal
+from mmaspec.arithmetic.fixed_point import Fixed, add, as_fixed, round_down, truncate
 from mmaspec.arithmetic.integers import all_, any_, maximum, select
-from mmaspec.arithmetic.numbers import Special, decode
+from mmaspec.arithmetic.numbers import Number, Special, decode, multiply
 from mmaspec.arithmetic.rdna import RdnaSum, keep_top_bits
 from mmaspec.arithmetic.stages import stage
+from mmaspec.backends.smtlib import Theory
 from mmaspec.formats import BF16, F16, F32, Format
 from mmaspec.values.exact import fixed_value
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
@@ -24,9 +27,11 @@ from mmaspec_proofs.theorems.definition.notation import (
     special_sum,
     without_minus_zero,
 )
-from mmaspec_proofs.theorems.definitions import as_read, finite
+from mmaspec_proofs.theorems.definitions import as_read, finite, implies, last_rounding, numbers_in
 from mmaspec_proofs.theorems.error_bound import Bound, bound_by_an_ending, bound_of
-from mmaspec_proofs.theorems.stage_facts import Ending, calls_in
+from mmaspec_proofs.theorems.paired_runs import stays_in_range
+from mmaspec_proofs.theorems.scaling import can_double, commutes, double, doubled
+from mmaspec_proofs.theorems.stage_facts import Ending, calls_in, use_well_formed, well_formed
 
 _NANS = {F32: (0xFFC00A3D, 0xFFC00000), F16: (0xFE3D, 0xFE00), BF16: (0xFFFD, 0xFFC0)}
 """By the result's format: for an operand that is NaN, and for an invalid operation."""
@@ -70,32 +75,43 @@ def rounded_once(s: Real, format: Format) -> int:
     return without_minus_zero(bits, format)
 
 
-@dataclass(frozen=True)
-class _Ending(Ending):
-    """How the sum becomes a result where no term is infinite or NaN."""
-
-    rule: Any = None
-
-    def result(self, total: Fixed, special: Special) -> int:
-        bits: int = self.rule.round(total)
-        return keep_top_bits(bits, F32, BF16) if self.format == BF16 else bits
+def total_of(rule: RdnaSum, x: Operands) -> Fixed:
+    """The sum that a block goes on to round."""
+    s: Fixed = calls_in(rule, x, add)[-1].result
+    return s
 
 
-def _ending(rule: RdnaSum) -> _Ending:
-    return _Ending(rule.d_format, Rounding.NEAREST_EVEN, rule.precision, 0, rule=rule)
+def cut(rule: RdnaSum, bits: int) -> int:
+    """What a rounded sum gives where no term is infinite or NaN."""
+    return keep_top_bits(bits, F32, BF16) if rule.d_format == BF16 else bits
+
+
+def finished(rule: RdnaSum, x: Operands, bits: int) -> int:
+    """What a rounded sum gives beside these operands."""
+    return rule.finish(y := as_read(rule, x), rule.terms(y), bits)
 
 
 @Lemma
-def _finite_is_the_rounded_sum(rule: RdnaSum, x: Operands, rounded_sum: int) -> Implication:
-    bits, format = rule.finish(x, rule.terms(x), rounded_sum), rule.d_format
-    plain = keep_top_bits(rounded_sum, F32, BF16) if format == BF16 else rounded_sum
-    return Implication(finite(decode(bits, format)), bits == plain)
+def sum_is_the_result(rule: RdnaSum, x: Operands, bits: int) -> Implication:
+    d = finished(rule, x, bits)
+    given = finite(decode(d, rule.d_format)) | finite(*numbers_in(rule, x))
+    return Implication(given, d == cut(rule, bits))
+
+
+# The error's bound
+
+
+@dataclass(frozen=True)
+class _Ending(Ending):
+    rule: Any = None
+
+    def result(self, total: Fixed, special: Special) -> int:
+        return cut(self.rule, self.rule.round(total))
 
 
 def _error_is_bounded(proof: Proof, rule: RdnaSum, x: Operands) -> None:
-    rounded_sum = rule.round(calls_in(rule, x, add)[-1].result)
-    proof.use(_finite_is_the_rounded_sum, rule, as_read(rule, x), rounded_sum)
-    bound_by_an_ending(proof, rule, x, _ending(rule))
+    proof.use(sum_is_the_result, rule, x, rule.round(total_of(rule, x)))
+    bound_by_an_ending(proof, rule, x, _Ending(*last_rounding(rule), 0, rule=rule))
 
 
 @bound_of.register
@@ -111,11 +127,104 @@ def grid_is_above(rule: RdnaSum, products: Sequence[int], c: int) -> Implication
     return Implication(True, all_(p + gap <= exponent for p in products) & (c <= exponent))
 
 
+# Doubling
+
+
+def alike(x: Number, y: Number, flip: bool, shift: int) -> Any:
+    """y is x times ±2**shift, field by field. A zero keeps its exponent."""
+    same = (
+        getattr(x, name) == getattr(y, name) for name in ("significand", "zero", "infinite", "nan")
+    )
+    moved = y.exponent == x.exponent + select(x.zero, 0, shift)
+    return all_(same) & (x.negative ^ y.negative == flip) & moved & well_formed(x)
+
+
+def operand(rule: RdnaSum, bits: int, format: Format) -> Number:
+    """An operand as the rule reads it."""
+    return decode(flush_subnormal(bits, format) if rule.flushes_format(format) else bits, format)
+
+
+@Lemma
+def _operand_is_doubled(rule: RdnaSum, bits: int, format: Format) -> Implication:
+    x, y = operand(rule, bits, format), operand(rule, double(bits, format), format)
+    full = x.zero | (abs(as_fixed(x).count).bit_length() == format.fraction_bits + 1)
+    zero = (x.zero == decode(bits, format).zero) & implies(
+        x.zero, x.exponent == format.min_exponent
+    )
+    return Implication(can_double(bits, format), alike(x, y, False, 1) & full & zero)
+
+
+@Lemma
+def _operand_stays_finite(rule: RdnaSum, bits: int, format: Format) -> Implication:
+    return Implication(finite(decode(bits, format)), finite(operand(rule, bits, format)))
+
+
+@Lemma
+def zero_aligns_to_zero(stage: Callable[..., Fixed], x: Any, *where: int) -> Implication:
+    count = x.significand if stage is truncate else x.count
+    return Implication(count == 0, stage(x, *where).count == 0)
+
+
+def _is_twice(s: Fixed, t: Fixed) -> Any:
+    return (s.count == t.count) & (s.exponent + 1 == t.exponent)
+
+
+@Lemma.tight
+def _sum_is_doubled(rule: RdnaSum, x: Operands) -> Implication:
+    sums = total_of(rule, x), total_of(rule, doubled(rule, x))
+    return Implication(commutes.statement(rule, x).given, _is_twice(*sums))
+
+
+@_sum_is_doubled.proof
+def _(proof: Proof, rule: RdnaSum, x: Operands) -> None:
+    proof.theory, runs = Theory.LINEAR, (x, doubled(rule, x))
+    for bits, format in (*((a, rule.a_format) for a in x.a), (x.c, rule.c_format)):
+        proof.use(_operand_is_doubled, rule, bits, format)
+        proof.use(_operand_stays_finite, rule, bits, format)
+    for b in x.b:
+        proof.use(_operand_stays_finite, rule, b, rule.b_format)
+    for z in runs:
+        use_well_formed(proof, calls_in(rule, z, decode, multiply))
+        proof.hide([call.result for call in calls_in(rule, z, decode)])
+        proof.hide(rule.round(total_of(rule, z)), total_of(rule, z).count.bit_length())
+        for call in calls_in(rule, z, truncate, round_down):
+            proof.use(zero_aligns_to_zero, call.stage, *call.arguments)
+    given = commutes.statement(rule, x).given
+    aligned = (calls_in(rule, z, truncate, round_down) for z in runs)
+    for first, second in zip(*aligned, strict=True):
+        proof.have(implies(given, _is_twice(first.result, second.result)))
+
+
+@Lemma
+def _rounding_is_doubled(rule: RdnaSum, s: Fixed, t: Fixed) -> Implication:
+    given = _is_twice(s, t) & stays_in_range(lambda: (rule.round(s), rule.round(t)))
+    return Implication(
+        given, double(cut(rule, rule.round(s)), rule.d_format) == cut(rule, rule.round(t))
+    )
+
+
+@Lemma
+def _result_is_doubled(rule: RdnaSum, x: Operands, first: int, second: int) -> Implication:
+    format, y = rule.d_format, doubled(rule, x)
+    given = finite(*numbers_in(rule, x)) & can_double(x.c, rule.c_format)
+    given &= all_(can_double(a, rule.a_format) for a in x.a)
+    given &= double(cut(rule, first), format) == cut(rule, second)
+    d, twice = finished(rule, x, first), finished(rule, y, second)
+    return Implication(given, same_value(double(d, format), twice, format))
+
+
+def _commutes(proof: Proof, rule: RdnaSum, x: Operands) -> None:
+    sums, proof.theory = [total_of(rule, z) for z in (x, doubled(rule, x))], Theory.LOGIC
+    proof.use(_sum_is_doubled, rule, x)
+    proof.use(_rounding_is_doubled, rule, *sums)
+    proof.use(_result_is_doubled, rule, x, *map(rule.round, sums))
+
+
 def stated(rule: RdnaSum) -> Statements:
     """What is stated of both rules, where the table of special values has the result's format."""
     if rule.d_format not in _NANS:
         return {}
     return usual(rule) | {
         "error-bound/one-block": _error_is_bounded,
-        "sign-symmetry/negation": False,
+        "scaling/doubling": _commutes,
     }

@@ -1,16 +1,18 @@
 """Rule 10: its definition, and what is stated of it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
 from typing import Any
 
-from mmaspec.arithmetic import Operands
-from mmaspec.arithmetic.fixed_point import Fixed, as_fixed, round_down, truncate
-from mmaspec.arithmetic.integers import maximum, select, total
-from mmaspec.arithmetic.numbers import Number, decode, largest_exponent, multiply
+from mmaspec.arithmetic import Operands, Rounding
+from mmaspec.arithmetic.fixed_point import Fixed, add, as_fixed, round_down, truncate
+from mmaspec.arithmetic.integers import all_, maximum, not_, select, total
+from mmaspec.arithmetic.numbers import Number, decode, find_special, largest_exponent, multiply
 from mmaspec.arithmetic.round_down_sum import RoundDownSum, drop_small
 from mmaspec.arithmetic.stages import stage
 from mmaspec.backends.smtlib import Theory
 from mmaspec.formats import BF16, F32, Format
+from mmaspec_proofs.encoding import calls_of
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.rules import rdna
 from mmaspec_proofs.rules.stating import Refuted, Statements, states, where
@@ -32,7 +34,8 @@ from mmaspec_proofs.theorems.definition.notation import (
     trunc,
     value,
 )
-from mmaspec_proofs.theorems.definitions import terms_of
+from mmaspec_proofs.theorems.definition.reading import read, same
+from mmaspec_proofs.theorems.definitions import finite, implies, numbers_in, rank, result, terms_of
 from mmaspec_proofs.theorems.enclosures import (
     Enclosure,
     add_up,
@@ -41,15 +44,21 @@ from mmaspec_proofs.theorems.enclosures import (
     enclose_sum,
     point,
 )
+from mmaspec_proofs.theorems.ordering.comparisons import codes_ordered, exceeds_by_at_most
+from mmaspec_proofs.theorems.ordering.endings import ending_keeps_order, in_units, units_keep_order
+from mmaspec_proofs.theorems.ordering.sums import floored_sum_loses_little, loss, sums_are_ordered
 from mmaspec_proofs.theorems.preconditions import preconditions_hold
 from mmaspec_proofs.theorems.stage_facts import (
+    Ending,
     bounded_by,
     calls_in,
     exponent_is_largest,
     use_well_formed,
     well_formed,
+    zero_factor,
 )
 from mmaspec_proofs.theorems.tracking import Tracked, floored, summed, track_sum
+from mmaspec_proofs.theorems.zero_padding import all_cleared
 
 
 @stage
@@ -157,6 +166,109 @@ def _zeros_have_no_count(proof: Proof, rule: RoundDownSum, x: Operands) -> None:
     preconditions_hold.hints(proof, rule, x)
 
 
+def _count_alike(p: Number, q: Number) -> Any:
+    """They are the same, or both zero."""
+    zeros = p.zero & q.zero & well_formed(p) & well_formed(q)
+    return zeros | all_(getattr(p, field.name) == getattr(q, field.name) for field in fields(p))
+
+
+@Lemma
+def _clearing_keeps_the_product(rule: RoundDownSum, a: int, b: int) -> Implication:
+    x = Operands([a], [b], 0)
+    (p,), (q,) = (rule.products(z) for z in (x, all_cleared(rule, x)))
+    numbers = zip(numbers_in(rule, x), numbers_in(rule, all_cleared(rule, x)), strict=True)
+    return Implication(True, _count_alike(p, q) & all_(u.nan == v.nan for u, v in numbers))
+
+
+@_clearing_keeps_the_product.proof
+def _(proof: Proof, rule: RoundDownSum, a: int, b: int) -> None:
+    runs = Operands([a], [b], 0), all_cleared(rule, Operands([a], [b], 0))
+    (p,), (q,) = map(rule.products, runs)
+    proof.theory = Theory.LINEAR
+    proof.have(implies((runs[1].a[0] == a) & (runs[1].b[0] == b), p.significand == q.significand))
+    for x in runs:
+        proof.use(zero_factor, *(number.significand for number in numbers_in(rule, x)[:2]))
+    proof.hide(p.significand, q.significand)
+    proof.theory = Theory.BITS
+
+
+def _any_zero_will_do(proof: Proof, rule: RoundDownSum, x: Operands) -> None:
+    runs, proof.theory = (x, all_cleared(rule, x)), Theory.LINEAR
+    for a, b in zip(x.a, x.b, strict=True):
+        proof.use(_clearing_keeps_the_product, rule, a, b)
+    for z in runs:
+        proof.hide(rule.products(z), [number.nan for number in numbers_in(rule, z)[:-1]])
+    for calls in zip(*(calls_in(rule, z, round_down) for z in runs), strict=True):
+        for call in calls:
+            proof.use(rdna.zero_aligns_to_zero, round_down, *call.arguments)
+        proof.have(same(*(read(call.result) for call in calls)))
+        proof.hide([call.result.count for call in calls])
+
+
+def _addends(rule: RoundDownSum, groups: Sequence[Fixed], c: int) -> Sequence[Fixed]:
+    (call,) = calls_of(lambda: rule.add_c(groups, decode(c, rule.c_format)), add)
+    addends: Sequence[Fixed] = call.arguments[0]
+    return addends
+
+
+def _c_grows(rule: RoundDownSum, x: int, y: int) -> Any:
+    format = rule.c_format
+    return finite(decode(x, format), decode(y, format)) & (rank(x, format) <= rank(y, format))
+
+
+@Lemma
+def _c_gains_enough(rule: RoundDownSum, groups: Sequence[Fixed], x: int, y: int) -> Implication:
+    old, new = (_addends(rule, groups, c)[-1] for c in (x, y))
+    gain = exceeds_by_at_most(old, new, -loss(old.exponent, new.exponent, len(groups)))
+    return Implication(_c_grows(rule, x, y), gain)
+
+
+@Lemma
+def _totals_are_ordered(rule: RoundDownSum, groups: Sequence[Fixed], x: int, y: int) -> Implication:
+    old, new = (add(_addends(rule, groups, c)) for c in (x, y))
+    return Implication(_c_grows(rule, x, y), exceeds_by_at_most(old, new, 0))
+
+
+@_totals_are_ordered.proof
+def _(proof: Proof, rule: RoundDownSum, groups: Sequence[Fixed], x: int, y: int) -> None:
+    old, new, proof.theory = _addends(rule, groups, x), _addends(rule, groups, y), Theory.LINEAR
+    for group in groups:
+        proof.use(floored_sum_loses_little, group, old[0].exponent, new[0].exponent, rule.grid_bits)
+    proof.use(_c_gains_enough, rule, groups, x, y)
+    proof.use(sums_are_ordered, old, new, len(groups))
+
+
+@Lemma
+def _results_are_ordered(
+    rule: RoundDownSum, rounded: Sequence[int], d: Sequence[int]
+) -> Implication:
+    format = rule.rounded_format
+    given = all_(not_(decode(bits, format).nan) for bits in rounded)
+    given &= all_(p == rdna.cut(rule, bits) for p, bits in zip(d, rounded, strict=True))
+    ordered = rank(d[0], rule.d_format) <= rank(d[1], rule.d_format)
+    return Implication(given & codes_ordered(rounded[0], rounded[1], format), ordered)
+
+
+@Lemma
+def _rounded_is_not_nan(rule: RoundDownSum, s: Fixed) -> Implication:
+    return Implication(True, not_(decode(rule.round(s), rule.rounded_format).nan))
+
+
+def _grows_with_c(proof: Proof, rule: RoundDownSum, x: Operands, larger: int) -> None:
+    runs, format, proof.theory = (x, replace(x, c=larger)), rule.rounded_format, Theory.LOGIC
+    sums, nothing = [rdna.total_of(rule, z) for z in runs], (find_special([]),) * 2
+    ending = Ending(format, Rounding.NEAREST_EVEN, format.fraction_bits, format.all_ones)
+    proof.use(
+        _totals_are_ordered, rule, list(map(rule.sum_group, _groups(rule, x)[0])), x.c, larger
+    )
+    proof.use(units_keep_order, *sums)
+    proof.use(ending_keeps_order, *map(in_units, sums), *nothing, ending)
+    for z, s in zip(runs, sums, strict=True):
+        proof.use(_rounded_is_not_nan, rule, s)
+        proof.use(rdna.sum_is_the_result, rule, z, rule.round(s))
+    proof.use(_results_are_ordered, rule, [*map(rule.round, sums)], [result(rule, z) for z in runs])
+
+
 def _beyond_a_tie(rule: RoundDownSum) -> Iterator[Arguments]:
     """1 and three quarters of an ulp, which a cut does not round up."""
     small = pair(rule, -rule.d_format.fraction_bits - 1, 1.5)
@@ -170,5 +282,8 @@ def round_down_sum(rule: RoundDownSum) -> Statements:
         "block-order/any-order": where(rule.block_size > rule.group_size > 1, False),
         "block-order/symmetries": where(rule.block_size > 1),
         "lossless/aligned": rule.d_format != BF16 or Refuted(_beyond_a_tie),
+        "sign-symmetry/negation": False,
+        "monotonic/in-c": _grows_with_c,
+        "zero-padding/any-zero": _any_zero_will_do,
         "zero-padding/shorter-block": where(rule.block_size % (2 * rule.group_size) == 0),
     }

@@ -141,7 +141,7 @@ def _same_bits_are_as_close(x: int, y: int, format: Format, *bound: Any) -> Impl
 
 def bound_by_an_ending(proof: Proof, rule: Rule, x: Operands, ending: Ending) -> None:
     """Hints, where the facts show that a finite result is what `ending` makes of the sum."""
-    total, none = track_sum(rule, proof, x), Special(nan=False, infinite=False, negative=False)
+    total, none = track_sum(rule, proof, x), find_special([])
     allowed, both = (
         _allowance(rule, total.exact),
         (result(rule, x), ending.result(total.value, none)),

@@ -232,7 +232,7 @@ BLOCK_ORDER = Theorem(
             "a rotation at each level of the block's structure, which generate every order that "
             "keeps the structure. Rule 3: products within a group, and groups with their scales. "
             "Rule 6: the two products of a pair, and the two pairs. Rule 7's fp8: products within "
-            "a parity, and the two parities.",
+            "a parity, and the two parities. Rules 10 and 11: products within a group, and groups.",
             lemma=_invariance(symmetries),
         ),
     ),

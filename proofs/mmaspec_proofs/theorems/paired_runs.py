@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from mmaspec.arithmetic import Arithmetic, FlooredSum, Operands, Rounding
+from mmaspec.arithmetic.complement_sum import round_and_flush
 from mmaspec.arithmetic.fixed_point import Fixed, add, round_down, spread, truncate
 from mmaspec.arithmetic.floored_sum import drop_distant, normalise_down, overflow
 from mmaspec.arithmetic.grouped_sum import sum_group
@@ -42,7 +43,8 @@ _LEMMAS: dict[Stage, Lemma] = {}
 def stays_in_range(run: Callable[[], Any]) -> Any:
     """No alignment is at its floor, and nothing that is rounded is subnormal or overflows."""
     conditions = []
-    for call in calls_of(run, largest_exponent, round_to_format, normalise_down, overflow):
+    roundings = round_to_format, round_and_flush
+    for call in calls_of(run, largest_exponent, *roundings, normalise_down, overflow):
         value, parameter = call.arguments[:2]
         if call.stage is largest_exponent:
             conditions.append(call.result > parameter)
@@ -52,7 +54,7 @@ def stays_in_range(run: Callable[[], Any]) -> Any:
             conditions.append(
                 (value.count == 0) | (leading_exponent(value) >= parameter.min_exponent)
             )
-        if call.stage is round_to_format:
+        if call.stage in roundings:
             conditions.append(finite(decode(call.result, parameter)))
     return all_(conditions)
 

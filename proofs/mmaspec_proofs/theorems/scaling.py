@@ -7,6 +7,7 @@ from mmaspec.arithmetic import Arithmetic, FlooredSum, GroupedSum, Operands
 from mmaspec.arithmetic.agreement import same_value
 from mmaspec.arithmetic.integers import all_, not_, select
 from mmaspec.arithmetic.numbers import decode, largest_exponent
+from mmaspec.arithmetic.rdna import RdnaSum
 from mmaspec.formats import Format
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.theorems.claims import Claim, Theorem, block_of_ones
@@ -35,7 +36,8 @@ def _doubled_codes(rule: Arithmetic, x: Operands) -> list[tuple[int, Format]]:
     return [*((a, rule.a_format) for a in x.a), (x.c, rule.c_format)]
 
 
-def _doubled(rule: Arithmetic, x: Operands) -> Operands:
+def doubled(rule: Arithmetic, x: Operands) -> Operands:
+    """The operands of the second run."""
     *codes, c = (double(*one) for one in _doubled_codes(rule, x))
     return (
         replace(x, scale_a=codes, c=c) if isinstance(rule, GroupedSum) else replace(x, a=codes, c=c)
@@ -55,12 +57,12 @@ def doubled_is_double(x: int, y: int, format: Format) -> Implication:
 
 @Lemma
 def commutes(rule: Arithmetic, x: Operands) -> Implication:
-    y, format = _doubled(rule, x), rule.d_format
+    y, format = doubled(rule, x), rule.d_format
     first, second = result(rule, x), result(rule, y)
     given = finite(*numbers_in(rule, x), decode(first, format))
     given &= all_(can_double(*one) for one in _doubled_codes(rule, x))
     given &= stays_in_range(lambda: (result(rule, x), result(rule, y)))
-    if isinstance(rule, FlooredSum):
+    if isinstance(rule, FlooredSum | RdnaSum):
         lanes = (call.result for call in calls_in(rule, x, largest_exponent))
         high = all_(exponent >= rule.c_format.min_exponent for exponent in lanes)
         given &= high | not_(decode(x.c, rule.c_format).zero)
@@ -69,7 +71,7 @@ def commutes(rule: Arithmetic, x: Operands) -> Implication:
 
 @commutes.proof
 def _(proof: Proof, rule: Arithmetic, x: Operands) -> None:
-    y = _doubled(rule, x)
+    y = doubled(rule, x)
     for one in _doubled_codes(rule, x):
         proof.use(double_is_doubled, *one)
     relate_runs(proof, DOUBLED, rule, x, y)
@@ -87,8 +89,9 @@ SCALING = Theorem(
             "the operands and the result are finite; each number that is doubled is zero or "
             "normal, and stays finite; and in both runs each largest exponent is above its "
             "floor, no product overflows, and each value that is rounded is zero or at least the "
-            "smallest normal number, and rounds to a finite one. In rule 7, also: c is not zero, "
-            "or each lane's largest exponent is at least that of c's smallest normal number.",
+            "smallest normal number, and rounds to a finite one. In rules 7 and 9 to 11, also: c "
+            "is not zero, or each largest exponent of products is at least that of c's smallest "
+            "normal number.",
             lemma=commutes,
             candidates=block_of_ones,
         ),

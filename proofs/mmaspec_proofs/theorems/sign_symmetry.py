@@ -21,7 +21,8 @@ def opposite(bits: int, format: Format) -> int:
     return bits ^ format.sign_bit
 
 
-def _negated(rule: Arithmetic, x: Operands) -> Operands:
+def negated(rule: Arithmetic, x: Operands) -> Operands:
+    """The operands of the second run."""
     return replace(x, a=[opposite(a, rule.a_format) for a in x.a], c=opposite(x.c, rule.c_format))
 
 
@@ -38,13 +39,13 @@ def negated_is_opposite(x: int, y: int, format: Format) -> Implication:
 
 @Lemma
 def symmetric(rule: Arithmetic, x: Operands) -> Implication:
-    first, second = result(rule, x), result(rule, _negated(rule, x))
+    first, second = result(rule, x), result(rule, negated(rule, x))
     return Implication(True, same_value(opposite(first, rule.d_format), second, rule.d_format))
 
 
 @symmetric.proof
 def _(proof: Proof, rule: Arithmetic, x: Operands) -> None:
-    y = _negated(rule, x)
+    y = negated(rule, x)
     for a in x.a:
         proof.use(opposite_is_negated, a, rule.a_format)
     proof.use(opposite_is_negated, x.c, rule.c_format)

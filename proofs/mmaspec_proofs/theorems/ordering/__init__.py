@@ -1,6 +1,7 @@
 """Two runs of the oracle that differ in one term: lemmas that carry their order to the results."""
 
 from dataclasses import replace
+from typing import Any
 
 from mmaspec.arithmetic import AlignedSum, Arithmetic, FlooredSum, Operands
 from mmaspec.arithmetic.numbers import find_special
@@ -14,11 +15,16 @@ from mmaspec_proofs.theorems.ordering.sums import order_aligned_sums, order_floo
 from mmaspec_proofs.theorems.stage_facts import Ending, calls_in
 
 
-def order_runs(proof: Proof, rule: Arithmetic, x: Operands, y: Operands) -> None:
-    """Add the facts that order two runs' results, where c or the first product is no smaller."""
+def order_runs(
+    proof: Proof, rule: Arithmetic, x: Operands, y: Operands, c_gains: Any = None
+) -> None:
+    """Add the facts that order two runs' results, where c or the first product is no smaller.
+
+    In rule 1, `c_gains` may add the fact that c gains enough, in place of the usual lemma.
+    """
     proof.theory = Theory.LOGIC
     if isinstance(rule, AlignedSum):
-        order_aligned_sums(proof, rule, x, y)
+        order_aligned_sums(proof, rule, x, y, c_gains)
     elif isinstance(rule, FlooredSum):
         order_floored_sums(proof, rule, x, y)
     else:

@@ -27,7 +27,7 @@ from mmaspec_proofs.theorems.stage_facts import (
 )
 
 
-def _loss(first: int, second: int, terms: int) -> int:
+def loss(first: int, second: int, terms: int) -> int:
     """How many half units so many terms can lose between alignments to two exponents."""
     gap = abs(first - second)
     return select(gap == 0, 0, select(gap == 1, terms, 2 * terms))
@@ -37,7 +37,7 @@ def _loss(first: int, second: int, terms: int) -> int:
 def shifts_lose_little(value: Fixed, first: int, second: int) -> Implication:
     """A count is shifted down by two numbers of places."""
     x, y = (Fixed(value.count >> places, places, 0) for places in (first, second))
-    return Implication(True, exceeds_by_at_most(x, y, _loss(first, second, 1)))
+    return Implication(True, exceeds_by_at_most(x, y, loss(first, second, 1)))
 
 
 @shifts_lose_little.proof
@@ -62,7 +62,7 @@ def zero_loses_nothing(term: Number, first: int, second: int, bits: int) -> Impl
 def shared_term_loses_little(term: Number, first: int, second: int, bits: int) -> Implication:
     given = well_formed(term) & bounded_by(term, first) & bounded_by(term, second)
     x, y = truncate(term, first, bits), truncate(term, second, bits)
-    return Implication(given, exceeds_by_at_most(x, y, _loss(first, second, 1)))
+    return Implication(given, exceeds_by_at_most(x, y, loss(first, second, 1)))
 
 
 @shared_term_loses_little.proof
@@ -99,16 +99,17 @@ def _(proof: Proof, x: Sequence[Number], y: Sequence[Number], at: int, floor: in
         proof.hide(largest_exponent(terms, floor))
 
 
-def _gains(x: Number, y: Number, first: int, second: int, bits: int, others: int) -> Implication:
+def gains(x: Number, y: Number, first: int, second: int, bits: int, others: int) -> Implication:
+    """y gains on x what the other terms may lose between the two exponents."""
     aligned = truncate(x, first, bits), truncate(y, second, bits)
-    gain = exceeds_by_at_most(*aligned, -_loss(first, second, others))
+    gain = exceeds_by_at_most(*aligned, -loss(first, second, others))
     return Implication(_sets_the_exponents(x, y, first, second), gain)
 
 
 @Lemma
 def c_gains_enough(x: int, y: int, format: Format, *alignment: int) -> Implication:
-    gains = _gains(decode(x, format), decode(y, format), *alignment)
-    return Implication(gains.given & _c_grows(x, y, format), gains.then)
+    gain = gains(decode(x, format), decode(y, format), *alignment)
+    return Implication(gain.given & _c_grows(x, y, format), gain.then)
 
 
 def _group_grows(x: Number, y: Number) -> Any:
@@ -161,8 +162,8 @@ def _(proof: Proof, x: Number, y: Number, factor: Number) -> None:
 
 @Lemma
 def group_gains_enough(x: Number, y: Number, *alignment: int) -> Implication:
-    gains = _gains(x, y, *alignment)
-    return Implication(gains.given & finite(x, y) & _group_grows(x, y), gains.then)
+    gain = gains(x, y, *alignment)
+    return Implication(gain.given & finite(x, y) & _group_grows(x, y), gain.then)
 
 
 @Lemma
@@ -197,8 +198,8 @@ def _(proof: Proof, x: Fixed, other_x: Fixed, y: Fixed, other_y: Fixed) -> None:
 def sums_are_ordered(x: Sequence[Fixed], y: Sequence[Fixed], at: int) -> Implication:
     """One term gains what all the others may lose."""
     exponents = x[0].exponent, y[0].exponent
-    slacks = [_loss(*exponents, 1)] * len(x)
-    slacks[at] = -_loss(*exponents, len(x) - 1)
+    slacks = [loss(*exponents, 1)] * len(x)
+    slacks[at] = -loss(*exponents, len(x) - 1)
     given = all_(map(exceeds_by_at_most, x, y, slacks))
     return Implication(given, exceeds_by_at_most(add(x), add(y), 0))
 
@@ -210,7 +211,9 @@ def _(proof: Proof, x: Sequence[Fixed], y: Sequence[Fixed], at: int) -> None:
         proof.use(bounds_add, add(x[:end]), x[end], add(y[:end]), y[end])
 
 
-def order_aligned_sums(proof: Proof, rule: AlignedSum, x: Operands, y: Operands) -> None:
+def order_aligned_sums(
+    proof: Proof, rule: AlignedSum, x: Operands, y: Operands, c_gains: Any = None
+) -> None:
     """Add the facts that order two sums, where c or the first product is no smaller."""
     runs, floor, bits = (
         (terms_of(rule, x), terms_of(rule, y)),
@@ -226,7 +229,9 @@ def order_aligned_sums(proof: Proof, rule: AlignedSum, x: Operands, y: Operands)
     proof.use(one_term_sets_the_exponents, *runs, at, floor)
     for term in runs[0][:-1] if at else runs[0][1:]:
         proof.use(shared_term_loses_little, term, *exponents, bits)
-    if at:
+    if c_gains:
+        c_gains(*alignment)
+    elif at:
         proof.use(c_gains_enough, x.c, y.c, rule.c_format, *alignment)
     elif isinstance(rule, GroupedSum):
         groups = [calls_in(rule, z, sum_group)[0] for z in (x, y)]
@@ -260,7 +265,7 @@ def _c_grows(x: int, y: int, format: Format) -> Any:
 def floored_sum_loses_little(value: Fixed, first: int, second: int, bits: int) -> Implication:
     x, y = round_down(value, first, bits), round_down(value, second, bits)
     given = (value.exponent <= first) & (value.exponent <= second)
-    return Implication(given, exceeds_by_at_most(x, y, _loss(first, second, 1)))
+    return Implication(given, exceeds_by_at_most(x, y, loss(first, second, 1)))
 
 
 @floored_sum_loses_little.proof
@@ -271,7 +276,7 @@ def _(proof: Proof, value: Fixed, first: int, second: int, bits: int) -> None:
 @Lemma
 def floored_c_gains_enough(rule: FlooredSum, products: Fixed, x: int, y: int) -> Implication:
     old, new = (_addends(rule, products, c)[1] for c in (x, y))
-    gain = exceeds_by_at_most(old, new, -_loss(old.exponent, new.exponent, 1))
+    gain = exceeds_by_at_most(old, new, -loss(old.exponent, new.exponent, 1))
     return Implication(_c_grows(x, y, rule.c_format), gain)
 
 
