@@ -1,6 +1,6 @@
 """Planted faults.
 
-Seeded faults are planted in `arithmetic/`, one at a time, each in a function that one of 14 small
+Seeded faults are planted in `arithmetic/`, one at a time, each in a function that one of 24 small
 units runs. Only the integer operators, which the definition shares, and the marking of stages are
 left alone. Some faults are slips: a wrong operator, constant or name. The others flip a last bit at
 one exponent, shift, significand or step only, or repeat the item at one position of a list. A fault
@@ -55,6 +55,7 @@ def units() -> list[Instruction]:
     fp8 = {"a_format": "e4m3", "b_format": "e5m2"}
     scaled = {"block_size": 4, "fraction_bits": 12, "scale_block": 2}
     floored = {"block_size": 4, "fraction_bits": 11, "sum_bits": 15, "normalised_bits": 14}
+    narrow = fp8 | floored | {"group_size": 2, "group_bits": 6, "c_reach": 12}
     return [
         mmaspec.instruction("Volta", "mma.m8n8k4.f16.f16.f16.f16"),
         mmaspec.instruction("Ampere", "mma.m16n8k8.f32.tf32.tf32.f32"),
@@ -70,6 +71,16 @@ def units() -> list[Instruction]:
         small("pairwise-sum", **fp8, block_size=4, k=8),
         small("floored-sum", a_format="f16", **floored),
         small("floored-sum", a_format="e5m2fnuz", **floored, lanes=2, c_reach=12),
+        mmaspec.instruction("Volta", "wmma.mma.sync.aligned.row.col.m16n16k16.f16.f32"),
+        small("directed-fma-chain", **fp8, rounding="down"),
+        small("complement-sum", **fp8, k=4, fraction_bits=11, c_bits=13),
+        small("complement-sum", a_format="bf16", d_format="bf16"),
+        small("round-down-sum", a_format="f16", fraction_bits=11, c_bits=13),
+        small("narrow-sum", **narrow),
+        small("scaled-narrow-sum", **narrow, scale_format="ue8m0", scale_block=4),
+        small("wrapping-sum", a_format="s4", b_format="u4", d_format="s32"),
+        small("saturating-sum", a_format="s8", d_format="s32", block_size=2, k=4),
+        small("xor-count", a_format="b1", d_format="s32"),
     ]
 
 

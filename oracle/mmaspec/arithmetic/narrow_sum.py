@@ -32,12 +32,16 @@ class NarrowSum(FlooredSum):
         return Arithmetic.products(self, operands)  # None is ever too large.
 
     def sum_products(self, products: Sequence[Number]) -> Fixed:
-        """Each group truncates to its own largest exponent. The groups meet, rounded down."""
+        """Each group truncates to its own largest exponent."""
         sums = []
         for start in range(0, len(products), self.group_size):
             group = products[start : start + self.group_size]
             exponent = largest_exponent(group, below_every_term(self))
             sums.append(add([truncate(term, exponent, self.group_bits) for term in group]))
+        return self.join(sums)
+
+    def join(self, sums: Sequence[Fixed]) -> Fixed:
+        """The groups meet, rounded down."""
         exponent = maximum(*(group_sum.exponent for group_sum in sums))
         return add([round_down(group_sum, exponent, self.fraction_bits) for group_sum in sums])
 

@@ -51,7 +51,8 @@ def check_property(
     Both are functions that return a condition. They name the arguments that they need: `a` and
     `b` (lists of `products` operands, k by default), `c`, `scale_a`, `scale_b`, and `dot`, the
     oracle, called as ``dot(a, b, c)`` with any scales after. It pads with +0. If a second unit is
-    passed as `other`, the argument `other` is its oracle.
+    passed as `other`, the argument `other` is its oracle. Of a sparse instruction, `a` holds the
+    stored values, half of k by default, and `b` the values that they select.
 
     A counterexample is replayed on plain ints. Conditions that no input meets are an error.
     `timeout` is for each query.
@@ -60,6 +61,7 @@ def check_property(
         if not isinstance(unit, Instruction):
             raise InputTypeError(f"expected an instruction or a custom unit, not {unit!r}")
     check_timeout(timeout)
+    op, other = op.dense, other and other.dense
     length, start = op.k if products is None else products, time.perf_counter()
     if not (isinstance(length, int) and 1 <= length <= 4096):
         raise InputError(f"products must be from 1 to 4096, not {products!r}")

@@ -92,7 +92,7 @@ def _is_opposite(x: int, y: int, format: Format) -> bool:
 
 def relate(proof: Proof, first: list[Step], second: list[Step]) -> bool:
     """Add what is known of two runs of one rule, step by step. Returns whether anything is."""
-    if len(first) != len(second) or first[0].rule != second[0].rule:
+    if len(first) != len(second) or first[0].rule != second[0].rule or first[0].rule.integer:
         return False
     x, y, related = first[0].x, second[0].x, False
     same_c = identical(x.c, y.c)

@@ -169,6 +169,8 @@ class Float(_Value):
     compares bits with an int or with a `Float` of the same format.
 
     A float stands for its value. An int stands for a bit pattern, except in arithmetic.
+
+    It may also be of an integer format. Then `-x` and `abs` are exact expressions.
     """
 
     bits: Any
@@ -186,7 +188,7 @@ class Float(_Value):
     def is_subnormal(self) -> Any:
         """Whether it is neither zero nor as large as the smallest normal number."""
         x = self._number()
-        return (x.significand < 1 << x.fraction_bits) & not_(x.zero | x.nan)
+        return (x.significand < 1 << x.fraction_bits) & not_(x.zero | x.nan | self.format.integer)
 
     @property
     def ulp(self) -> Exact:
@@ -203,11 +205,13 @@ class Float(_Value):
         return super().same_value(other)
 
     def __neg__(self) -> "Float | Exact":
-        if not self.format.signed:
+        if self.format.integer or not self.format.signed:
             return -_exact(self)
         return Float(opposite(self.bits, self.format), self.format)
 
-    def __abs__(self) -> "Float":
+    def __abs__(self) -> "Float | Exact":
+        if self.format.integer:
+            return abs(_exact(self))
         bits = integers.select(self.is_negative, opposite(self.bits, self.format), self.bits)
         return _Magnitude(bits, self.format, self._number())
 
@@ -320,6 +324,9 @@ def _fits(value: Any, format: Format) -> bool:
 
 def _code_of(value: float, format: Format) -> int | None:
     """The code with exactly this value, if the format has one."""
+    if format.integer:
+        held = value.is_integer() and -format.sign_bit <= value <= format.largest
+        return int(value) % (1 << format.width) if held else None
     if math.isnan(value):
         return format.quiet_nan if decode(format.quiet_nan, format).nan else None
     bits = _code_of_size(abs(value), format)

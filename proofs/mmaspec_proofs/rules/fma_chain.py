@@ -79,11 +79,12 @@ def fma_chain(rule: FmaChain) -> Statements:
 
 @states(DirectedFmaChain)
 def directed_fma_chain(rule: DirectedFmaChain) -> Statements:
+    """Few claims are stated, because most proofs about f64 are slow."""
     return defined(rule) | {
         "definition/terms": True,
         "ieee-rounding/decoding": True,
         "chain-order/two-blocks": where(rule.c_format == rule.d_format, False),
         "correctly-rounded/ascending-sum": False,
-        "special-values/propagation": True,
+        "special-values/propagation": where(rule.rounding not in (Rounding.UP, Rounding.DOWN)),
         "sign-symmetry/negation": where(rule.rounding in (Rounding.UP, Rounding.DOWN), False),
     }

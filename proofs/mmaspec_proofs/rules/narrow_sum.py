@@ -1,36 +1,45 @@
 """Rule 11: its definition, and what is stated of it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from mmaspec.arithmetic import Operands
-from mmaspec.arithmetic.fixed_point import Fixed, add, truncate
+from mmaspec.arithmetic.fixed_point import Fixed, add, as_fixed, truncate
+from mmaspec.arithmetic.integers import all_
 from mmaspec.arithmetic.narrow_sum import NarrowSum, ScaledNarrowSum
-from mmaspec.arithmetic.numbers import Number, largest_exponent
+from mmaspec.arithmetic.numbers import Number, find_special, largest_exponent
 from mmaspec.backends.smtlib import Theory
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.rules.floored_sum import from_the_products_sum, joined
 from mmaspec_proofs.rules.stating import ALIGNING, Statements, states, usual, where
 from mmaspec_proofs.theorems.definition import rule_pages
-from mmaspec_proofs.theorems.definition.notation import truncated_sum
+from mmaspec_proofs.theorems.definition.matching import linear
+from mmaspec_proofs.theorems.definition.notation import e_min, truncated_sum
 from mmaspec_proofs.theorems.definitions import terms_of
 from mmaspec_proofs.theorems.enclosures import Enclosure, aligned_sum, enclose_sum, meet
-from mmaspec_proofs.theorems.order import same_largest_exponent, symmetries
+from mmaspec_proofs.theorems.order import same_ending, same_largest_exponent, symmetries
+from mmaspec_proofs.theorems.stage_facts import Ending, identical
 
 rule_pages.terms.register(NarrowSum, rule_pages.products_and_c)  # No product overflows.
+
+
+def _bottom(rule: NarrowSum) -> int:
+    """The Q of a group with no product: any exponent that is no more than c's would serve."""
+    return min(rule_pages.bottom(rule), e_min(rule.d_format))
 
 
 @rule_pages.block.register
 def _narrow_sum(rule: NarrowSum, x: Operands) -> int:
     """A block has one pair of scales, so scaling each product scales S and adds to P."""
     summands, size, h = rule_pages.terms(rule, x), rule.group_size, rule.group_bits
-    starts, bottom = range(0, rule.block_size, size), rule_pages.bottom(rule)
+    starts, bottom = range(0, rule.block_size, size), _bottom(rule)
     groups = [truncated_sum(summands[i : i + size], bottom, h) for i in starts]
     return from_the_products_sum(rule, joined(groups, h, rule.fraction_bits), summands)
 
 
 @enclose_sum.register
 def _by_groups(rule: NarrowSum, x: Operands) -> Enclosure:
-    (*products, c), size, floor = terms_of(rule, x), rule.group_size, rule_pages.bottom(rule)
+    (*products, c), size, floor = terms_of(rule, x), rule.group_size, _bottom(rule)
     groups = (products[at : at + size] for at in range(0, rule.block_size, size))
     return meet(rule, [aligned_sum(group, floor, rule.group_bits) for group in groups], c)
 
@@ -40,11 +49,14 @@ def _group_sum(products: Sequence[Number], floor: int, bits: int) -> Fixed:
     return add([truncate(product, exponent, bits) for product in products])
 
 
+def _equal(x: Fixed, y: Fixed) -> Any:
+    return (x.count == y.count) & (x.exponent == y.exponent)
+
+
 @Lemma
 def _same_group(x: Sequence[Number], y: Sequence[Number], floor: int, bits: int) -> Implication:
     """It is used, and so proved, only where y is x in another order."""
-    first, second = _group_sum(x, floor, bits), _group_sum(y, floor, bits)
-    return Implication(True, (first.count == second.count) & (first.exponent == second.exponent))
+    return Implication(True, _equal(_group_sum(x, floor, bits), _group_sum(y, floor, bits)))
 
 
 @_same_group.proof
@@ -54,19 +66,31 @@ def _(proof: Proof, x: Sequence[Number], y: Sequence[Number], floor: int, bits: 
     proof.theory = Theory.LINEAR
 
 
+@Lemma
+def _same_total(
+    rule: NarrowSum, x: Sequence[Fixed], y: Sequence[Fixed], c: Number, sources: Sequence[int]
+) -> Implication:
+    totals = [rule.add_c(rule.join(groups), as_fixed(c)) for groups in (x, y)]
+    return Implication(all_(map(_equal, (x[at] for at in sources), y)), _equal(*totals))
+
+
+_same_total.proof(linear)
+
+
 def _keeps_its_groups(proof: Proof, rule: NarrowSum, x: Operands) -> None:
-    proof.theory, floor = Theory.LINEAR, rule_pages.bottom(rule)
-    products, size = terms_of(rule, x)[:-1], rule.group_size
-    proof.hide(products)
-    for order in (range(rule.block_size), *symmetries(rule)):
-        for start in range(0, rule.block_size, size):
-            positions = list(order[start : start + size])
-            group = [products[at] for at in positions]
-            proof.hide(_group_sum(group, floor, rule.group_bits))
-            if positions != sorted(positions):
-                proof.use(
-                    _same_group, products[start : start + size], group, floor, rule.group_bits
-                )
+    (*products, c), size, proof.theory = terms_of(rule, x), rule.group_size, Theory.LOGIC
+    alignment = _bottom(rule), rule.group_bits
+    for order in symmetries(rule):
+        runs = products, [products[at] for at in order]
+        groups = [[run[at : at + size] for at in range(0, len(run), size)] for run in runs]
+        sources = tuple(at // size for at in order[::size])
+        for source, group in zip(sources, groups[1], strict=True):
+            if not identical(groups[0][source], group):
+                proof.use(_same_group, groups[0][source], group, *alignment)
+        sums = [[_group_sum(group, *alignment) for group in run] for run in groups]
+        proof.use(_same_total, rule, *sums, c, sources)
+        totals = (rule.add_c(rule.join(run), as_fixed(c)) for run in sums)
+        proof.use(same_ending, *totals, *(find_special([*run, c]) for run in runs), Ending.of(rule))
 
 
 @states(NarrowSum)
