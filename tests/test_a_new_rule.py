@@ -112,7 +112,9 @@ def test_its_file_in_the_proofs_gives_it_verdicts(site):
     claims = site / "mmaspec_proofs/rules/shortened_sum.py"
     claims.write_text(FILES["shortened_claims.py"])
     found = "{x.theorem: x.verdict for x in mmaspec_proofs.prove(arch=unit)}"
-    run_in(site, f"assert {found} == {{'preconditions': 'proved', 'correctly-rounded': 'refuted'}}")
+    verdicts = {"definition": "proved", "preconditions": "proved", "correctly-rounded": "refuted"}
+    every = "{(x.theorem, x.verdict) for x in mmaspec_proofs.prove(arch=unit)}"
+    run_in(site, f"assert {every} == {set(verdicts.items())}")
     with claims.open("a") as file:
         file.write("from mmaspec_proofs.rules.stating import STATED" + OWN_HINTS)
     run_in(site, f"assert {found} == {{'preconditions': 'proved'}}")

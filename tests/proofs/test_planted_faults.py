@@ -5,9 +5,12 @@ import pytest
 import mmaspec
 from mmaspec.arithmetic import AlignedSum, Arithmetic, FlooredSum, PairwiseSum, ieee
 from mmaspec.arithmetic.chaining import chain
+from mmaspec.arithmetic.complement_sum import complement
 from mmaspec.arithmetic.fixed_point import spread, truncate
+from mmaspec.arithmetic.integer_sum import saturate
 from mmaspec.arithmetic.numbers import decode, largest_exponent, multiply
 from mmaspec.arithmetic.pairwise_sum import flush_result
+from mmaspec.arithmetic.round_down_sum import drop_small
 from mmaspec.arithmetic.rounding import make_zero_positive, rounds_away
 from mmaspec.fast.vector.alignment import Alignment
 from mmaspec.fast.vector.plans import Plan
@@ -34,10 +37,16 @@ NO_NEGATIVE_ZERO = (ieee._round_once, "term.zero & term.negative", "False")
 STUCK_BIT = (spread, "term.significand <<", "(term.significand | 1) <<")
 
 TINY = mmaspec.custom_unit(a_format="e2m1", block_size=2, fraction_bits=13)
+CLAMPED = mmaspec.custom_unit("saturating-sum", a_format="s4", block_size=2)
+GRID = {"fraction_bits": 6, "c_bits": 8, **SMALL}
+COMPLEMENT = mmaspec.custom_unit("complement-sum", **GRID)
+FLUSHING = mmaspec.default_instruction("RDNA3", "bf16")
+ROUND_DOWN = mmaspec.custom_unit("round-down-sum", block_size=4, group_size=2, **GRID)
 
 FAULTS = {
     ("definition", "one-block"): (VOLTA, make_zero_positive, "bits == format.sign_bit", "False"),
     ("definition", "instruction"): (VOLTA, Arithmetic.dot, "0, len(a),", "0, min(len(a), 12),"),
+    ("definition", "blocks"): (VOLTA, Arithmetic.dot, "b[part], c,", "b[part][::-1], c,"),
     ("definition", "chain"): (VOLTA, chain, "range(len(x.a) // k)", "range(len(x.a) // k)[:7]"),
     ("definition", "terms"): (VOLTA, Arithmetic.products, "operands.b,", "operands.b[::-1],"),
     ("kernels", "step"): (TINY, Alignment.unit, "-self.fraction_bits", "(1 - self.fraction_bits)"),
@@ -66,6 +75,7 @@ FAULTS = {
     ("correctly-rounded", "exact-sum"): (EXACT, *STUCK_BIT),
     ("lossless", "aligned"): (VOLTA, *ROUNDS_UP),
     ("lossless", "pairwise"): (PAIRWISE, PairwiseSum.tree, "(left, right,", "(left, left,"),
+    ("lossless", "integers"): (CLAMPED, saturate, "format.largest)", "format.largest - 1)"),
     ("error-bound", "one-block"): (VOLTA, truncate, "term.exponent, 0)", "term.exponent, 1)"),
     ("product-bound", "induction"): (VOLTA, Recurrence._size, " + total.error", ""),
     ("product-bound", "addition"): (VOLTA, Recurrence.add, "x.error + y.error", "x.error"),
@@ -102,9 +112,21 @@ def sound_prover():
     return Prover()
 
 
-@pytest.mark.parametrize(("theorem", "claim"), FAULTS)
-def test_a_planted_fault_fails_the_proof(theorem, claim, monkeypatch, sound_prover):
-    op, *fault = FAULTS[theorem, claim]
+OF_LATER_RULES = [
+    ("error-bound", "one-block", COMPLEMENT, complement, "negative, -1, 1)", "negative, -2, 2)"),
+    ("error-bound", "one-block", ROUND_DOWN, drop_small, "<= unit", "<= unit + 1"),
+    ("product-bound", "induction", FLUSHING, Recurrence._aligned, "(least) * 2", "(least)"),
+    ("product-bound", "induction", FLUSHING, Recurrence._aligned, "error + products.fl", "error #"),
+    ("sign-symmetry", "negation", COMPLEMENT, complement, "negative, -1, 1)", "negative, -1, 0)"),
+]
+ROWS = [*((*names, *row) for names, row in FAULTS.items()), *OF_LATER_RULES]
+
+
+@pytest.mark.parametrize(
+    ("theorem", "claim", "op", "fault"),
+    [pytest.param(*row[:3], row[3:], id="-".join(row[:2])) for row in ROWS],
+)
+def test_a_planted_fault_fails_the_proof(theorem, claim, op, fault, monkeypatch, sound_prover):
     (instance,) = (one for one in instances([THEOREMS[theorem]], [op]) if one.blank.claim == claim)
     arguments = (instance.claim.lemma, instance.subject, *instance.claim.inputs(instance.subject))
     sound_prover.prove(*arguments)

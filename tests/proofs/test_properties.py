@@ -329,3 +329,21 @@ def test_mistakes_are_explained(claim, options, message):
 def test_a_python_branch_is_explained():
     with pytest.raises(TypeError, match="can't branch"):
         check_property(VOLTA, lambda c: c.is_nan or c.is_zero)
+
+
+def test_integers_are_in_twos_complement():
+    op = mmaspec.custom_unit("saturating-sum", a_format="s4", block_size=2)
+
+    def holds(a, c):
+        return (-a[0] + a[0] == 0.0) & (abs(c) >= -c) & (a[0] >= -8.0) & not_(c.is_subnormal)
+
+    assert check_property(op, holds).verdict == "proved"
+    assert check_property(op, lambda a: a[0] > -8.0).counterexample.a[0] == 8
+    found = check_property(op, lambda dot, a, b, c: dot(a, b, c) == a[0] * b[0] + c, products=1)
+    assert found.counterexample.d in (0x7FFFFFFF, 0x80000000)
+
+
+def test_a_sparse_instructions_property_is_about_its_stored_values():
+    op = mmaspec.default_instruction("A100", "f16", sparse=True)
+    found = check_property(op, lambda dot, a, b, c: dot(a, b, c).is_zero | (len(a) != op.k // 2))
+    assert found.verdict == "refuted" and found.counterexample.op == op

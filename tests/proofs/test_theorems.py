@@ -19,6 +19,7 @@ from mmaspec_proofs.checking import settle
 from mmaspec_proofs.instances import instances
 from mmaspec_proofs.lemmas import Implication, Lemma, Prover
 from mmaspec_proofs.theorems import THEOREMS
+from mmaspec_proofs.theorems.definition.chains import first as first_products
 from mmaspec_proofs.theorems.definitions import exact_sum, exact_terms, result
 from mmaspec_proofs.theorems.enclosures import enclose_sum
 from mmaspec_proofs.theorems.ordering.wide_counts import rounding_keeps_order
@@ -79,7 +80,7 @@ def test_witnesses_of_two_runs_hold_in_exact_fractions(theorem):
         exact, got = zip(
             *(
                 (
-                    exact_dot(op.arithmetic, op.operands(v.a, v.b, v.c, v.scale_a, v.scale_b)),
+                    exact_dot(op.arithmetic, v.operands()),
                     value_of(v.d, op.d_format),
                 )
                 for v in (first, *others)
@@ -100,14 +101,13 @@ def test_the_published_witness_refutes_single_product_at_the_floor():
     assert not claim.lemma.statement(volta.arithmetic, x).holds
 
 
-@pytest.mark.parametrize("arch", ["Volta", "RTX Blackwell", "CDNA3"])
+@pytest.mark.parametrize("arch", ["Volta", "RTX Blackwell", "CDNA3", "CDNA4", "RDNA4"])
 def test_the_definitions_of_the_exact_sum_agree_with_fractions(arch):
-    ops = {op.arithmetic: op for op in representatives(arch) if op.k == op.arithmetic.block_size}
-    for rule, op in ops.items():
-        if rule.number not in (1, 2, 3, 7):
+    for rule, op in {op.arithmetic: op for op in representatives(arch) if not op.sparsity}.items():
+        if rule.number not in (1, 2, 3, 7, 10, 11):
             continue
         for row in zip(*(array.tolist() for array in sample(op, 4, "full-range", 1)), strict=True):
-            x = op.operands(*row)
+            x = first_products(rule, op.operands(*row), rule.block_size)
             truth, written_out = exact_dot(rule, x), exact_sum(exact_terms(rule, x))
             assert truth == Fraction(written_out.count, 2**written_out.fraction_bits)
             box = enclose_sum(rule, x)
@@ -146,6 +146,21 @@ def test_later_blocks_have_instances_of_their_own():
     assert settle(later.claim, later.subject, later.op, later.blank, Prover()).verdict == "refuted"
 
 
+def test_instances_have_distinct_names_and_dense_witnesses():
+    found = instances([THEOREMS["preconditions"]])
+    assert len({one.blank.unit for one in found}) == len(found)
+    assert not any("Blackwell Ultra" in one.blank.unit or one.op.sparsity for one in found)
+    assert any("Blackwell Ultra" in one.blank.architectures for one in found)
+
+
+def test_an_assumed_sparse_instruction_has_the_theorems_of_its_stored_products():
+    op = mmaspec.default_instruction("B300", "f16", sparse=True)
+    (found,) = prove("chain-order", arch=op)
+    assert found.verdict == "refuted" and found.unit.startswith("Blackwell Ultra: f16 to f32")
+    first, second = runs_of(found)
+    assert first.op == op and first.expected() == first.d != second.d == second.expected()
+
+
 def test_the_saved_runs_hash_sees_code_and_no_comment():
     def code(source):
         return results.code_of(ast.parse(source))
@@ -161,6 +176,7 @@ def test_the_trusted_base_holds_statements_and_no_hints():
     parts = {part.name: part for part in trusted_base()}
     modules = {name.rpartition(".")[2] for name in parts["The statements"].modules}
     assert {"definitions", "enclosures", "float_theory", "paired_runs"} <= modules
+    assert {"complement_sum", "integer_sum", "narrow_sum"} <= modules
     assert not {"tracking", "endings", "scalar_steps"} & modules
     assert all(part.lines > 50 for part in parts.values())
 

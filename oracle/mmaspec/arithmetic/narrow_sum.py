@@ -10,7 +10,7 @@ from mmaspec.arithmetic.numbers import Number, largest_exponent
 from mmaspec.arithmetic.parameters import Role, parameter
 from mmaspec.arithmetic.rule import Arithmetic, Operands, below_every_term
 from mmaspec.arithmetic.scaled_sum import scale
-from mmaspec.formats import UE8M0, Format
+from mmaspec.formats import UE8M0, Format, Specials
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,9 +45,16 @@ class NarrowSum(FlooredSum):
         exponent = maximum(*(group_sum.exponent for group_sum in sums))
         return add([round_down(group_sum, exponent, self.fraction_bits) for group_sum in sums])
 
+    @property
+    def groups_are_exact(self) -> bool:
+        """Whether the operands' ranges are too small for a product to lose a bit in its group."""
+        formats = self.a_format, self.b_format
+        span = sum(x.max_exponent - x.min_exponent + x.fraction_bits for x in formats)
+        return span <= self.group_bits and all(x.specials is Specials.NONE for x in formats)
+
     def error_bound(self) -> tuple[int, Fixed]:
         units, ulps = super().error_bound()
-        each = 1 << max(self.fraction_bits - self.group_bits, 0)
+        each = 0 if self.groups_are_exact else 1 << max(self.fraction_bits - self.group_bits, 0)
         return units + self.block_size * (each - 1) + self.block_size // self.group_size, ulps
 
     def faults(self, k: int) -> Iterator[str]:

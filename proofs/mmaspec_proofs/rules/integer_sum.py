@@ -183,7 +183,6 @@ def _(proof: Proof, a: int, b: int, *formats: Format) -> None:
 
 
 def _zeros_add_nothing(proof: Proof, rule: Arithmetic, x: Operands) -> None:
-    proof.theory = Theory.LINEAR
     for a, b in zip(x.a, x.b, strict=True):
         proof.use(_zero_adds_nothing, a, b, rule.a_format, rule.b_format)
     for y in (x, all_cleared(rule, x)):

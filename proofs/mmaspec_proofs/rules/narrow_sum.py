@@ -1,13 +1,14 @@
 """Rule 11: its definition, and what is stated of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from mmaspec.arithmetic import Operands
 from mmaspec.arithmetic.fixed_point import Fixed, add, as_fixed, truncate
 from mmaspec.arithmetic.integers import all_
 from mmaspec.arithmetic.narrow_sum import NarrowSum, ScaledNarrowSum
-from mmaspec.arithmetic.numbers import Number, find_special, largest_exponent
+from mmaspec.arithmetic.numbers import Number, decode, find_special, largest_exponent
 from mmaspec.backends.smtlib import Theory
 from mmaspec_proofs.lemmas import Implication, Lemma, Proof
 from mmaspec_proofs.rules.floored_sum import from_the_products_sum, joined
@@ -18,7 +19,21 @@ from mmaspec_proofs.theorems.definition.notation import e_min, truncated_sum
 from mmaspec_proofs.theorems.definitions import terms_of
 from mmaspec_proofs.theorems.enclosures import Enclosure, aligned_sum, enclose_sum, meet
 from mmaspec_proofs.theorems.order import same_ending, same_largest_exponent, symmetries
-from mmaspec_proofs.theorems.stage_facts import Ending, identical
+from mmaspec_proofs.theorems.stage_facts import (
+    Ending,
+    bounded_by,
+    calls_in,
+    exponent_is_largest,
+    identical,
+    well_formed,
+)
+from mmaspec_proofs.theorems.tracking import (
+    Tracked,
+    track_meeting,
+    track_sum,
+    truncated,
+    truncated_sums,
+)
 
 rule_pages.terms.register(NarrowSum, rule_pages.products_and_c)  # No product overflows.
 
@@ -42,6 +57,45 @@ def _by_groups(rule: NarrowSum, x: Operands) -> Enclosure:
     (*products, c), size, floor = terms_of(rule, x), rule.group_size, _bottom(rule)
     groups = (products[at : at + size] for at in range(0, rule.block_size, size))
     return meet(rule, [aligned_sum(group, floor, rule.group_bits) for group in groups], c)
+
+
+def _is_near(term: Number, exponent: int, bits: int) -> Any:
+    return term.zero | (exponent - term.exponent <= bits - term.fraction_bits)
+
+
+@Lemma.tight
+def _products_are_near(rule: NarrowSum, x: Operands) -> Implication:
+    return Implication(
+        True, all_(_is_near(*call.arguments) for call in calls_in(rule, x, truncate))
+    )
+
+
+@_products_are_near.proof
+def _(proof: Proof, rule: NarrowSum, x: Operands) -> None:
+    proof.theory = Theory.LINEAR
+    for call in calls_in(rule, x, decode, largest_exponent):
+        if call.stage is largest_exponent:
+            proof.use(exponent_is_largest, *call.arguments)
+        proof.hide(call.result)
+
+
+@Lemma
+def _near_loses_nothing(term: Number, exponent: int, bits: int) -> Implication:
+    given = well_formed(term) & bounded_by(term, exponent) & _is_near(term, exponent, bits)
+    return Implication(given, replace(truncated(term, exponent, bits), error=0).holds)
+
+
+def _exactly(proof: Proof, term: Number, exponent: int, bits: int) -> Tracked:
+    proof.use(_near_loses_nothing, term, exponent, bits)
+    return replace(truncated(term, exponent, bits), error=0)
+
+
+@track_sum.register
+def _tracked(rule: NarrowSum, proof: Proof, x: Operands) -> Tracked:
+    if not rule.groups_are_exact:
+        return track_meeting(rule, proof, x, truncated_sums(proof, rule, x))
+    proof.use(_products_are_near, rule, x)
+    return track_meeting(rule, proof, x, truncated_sums(proof, rule, x, _exactly))
 
 
 def _group_sum(products: Sequence[Number], floor: int, bits: int) -> Fixed:
@@ -96,12 +150,13 @@ def _keeps_its_groups(proof: Proof, rule: NarrowSum, x: Operands) -> None:
 @states(NarrowSum)
 @states(ScaledNarrowSum)
 def narrow_sum(rule: NarrowSum) -> Statements:
+    groups_matter = rule.block_size > rule.group_size > 1 and not rule.groups_are_exact
     return (
         usual(rule)
         | ALIGNING
         | {
             "definition/instruction": None,
-            "block-order/any-order": where(rule.block_size > rule.group_size > 1, False),
+            "block-order/any-order": where(groups_matter, False),
             "block-order/symmetries": where(rule.block_size > 1, _keeps_its_groups),
             "chain-order/two-blocks": where(rule.c_format == rule.d_format, False),
             "sign-symmetry/negation": False,

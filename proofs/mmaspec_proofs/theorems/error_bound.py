@@ -208,12 +208,13 @@ ERROR_BOUND = Theorem(
             "the last rounding, where E is the exponent that the block aligns to and F is "
             "fraction_bits. In rules 1 and 2, n is the block size + 1; in rule 3, the number of "
             "groups + 1; in rule 7, the block size + 2, and 2 more with two lanes; in rule 11, "
-            "2^11 times the block size, + the number of groups + 2. In rules 9 and 10, E is the "
-            "larger of c's exponent and P + 2, F is 26, and n is the block size + 1, and in rule "
-            "10 one more for each group. The last rounding is one unit in the result's last kept "
-            "place toward zero, as when bf16 is cut from f32, and half of one to nearest; rules 7 "
-            "and 11 add 2^-8 of one for rounding the total down. Rule 9's exact sum is that of the "
-            "flushed operands, and a zero f32 or bf16 result may be off by 2^-126 more.",
+            "the number of groups + 2, and 2^11 more for each product unless the formats are too "
+            "narrow to lose a bit in a group. In rules 9 and 10, E is the larger of c's exponent "
+            "and P + 2, F is 26, and n is the block size + 1, and in rule 10 one more for each "
+            "group. The last rounding is one unit in the result's last kept place toward zero, as "
+            "when bf16 is cut from f32, and half of one to nearest; rules 7 and 11 add 2^-8 of "
+            "one for rounding the total down. Rule 9's exact sum is that of the flushed operands, "
+            "and a zero f32 or bf16 result may be off by 2^-126 more.",
             lemma=error_is_bounded,
             closest=_closest,
         ),

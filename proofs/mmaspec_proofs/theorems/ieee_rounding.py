@@ -97,9 +97,10 @@ IEEE_ROUNDING = Theorem(
         ),
         Claim(
             name="rounding",
-            statement="Every rounding in a block gives the bits that SMT-LIB's to_fp gives for "
-            "the same value, direction and precision, and +0 for 0. The exception: toward zero "
-            "(or up or down), a magnitude beyond the largest binade becomes infinite.",
+            statement="Every rounding to a format in a block gives the bits that SMT-LIB's to_fp "
+            "gives for the same value, direction and precision, and +0 for 0. The exception: "
+            "toward zero (or up or down), a magnitude beyond the largest binade becomes infinite. "
+            "Rule 10's cut from f32 to bf16 does not count as a rounding.",
             lemma=roundings,
         ),
     ),

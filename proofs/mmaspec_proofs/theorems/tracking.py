@@ -1,6 +1,6 @@
 """Lemmas that follow the oracle's sum, stage by stage, beside an enclosure of the exact one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 from typing import Any
@@ -148,10 +148,18 @@ def floored(proof: Proof, part: Tracked, exponent: int, bits: int, gap: int = 0)
 @singledispatch
 def track_sum(rule: Arithmetic, proof: Proof, x: Operands) -> Tracked:
     """Add the facts that show `holds` of the sum that a block goes on to round."""
-    return _truncated_sums(proof, rule, x)[0]
+    return truncated_sums(proof, rule, x)[0]
 
 
-def _truncated_sums(proof: Proof, rule: Arithmetic, x: Operands) -> list[Tracked]:
+def _truncate(proof: Proof, term: Number, exponent: int, bits: int) -> Tracked:
+    proof.use(truncation_tracks, term, exponent, bits)
+    return truncated(term, exponent, bits)
+
+
+def truncated_sums(
+    proof: Proof, rule: Arithmetic, x: Operands, each: Callable[..., Tracked] = _truncate
+) -> list[Tracked]:
+    """The sum of each run of terms that is truncated to its largest exponent."""
     calls = calls_in(rule, x, decode, multiply, sum_group, largest_exponent, truncate)
     bits = next(call.arguments[2] for call in calls if call.stage is truncate)
     proof.theory, sums = Theory.LOGIC, []
@@ -160,15 +168,18 @@ def _truncated_sums(proof: Proof, rule: Arithmetic, x: Operands) -> list[Tracked
     )
     for call in (call for call in calls if call.stage is largest_exponent):
         proof.use(exponent_is_largest, *call.arguments)
-        for term in call.arguments[0]:
-            proof.use(truncation_tracks, term, call.result, bits)
-        sums.append(summed(proof, [truncated(x, call.result, bits) for x in call.arguments[0]]))
+        sums.append(summed(proof, [each(proof, x, call.result, bits) for x in call.arguments[0]]))
     return sums
 
 
 @track_sum.register
 def _floored_sums(rule: FlooredSum, proof: Proof, x: Operands) -> Tracked:
-    sums, bits = _truncated_sums(proof, rule, x), rule.fraction_bits
+    return track_meeting(rule, proof, x, truncated_sums(proof, rule, x))
+
+
+def track_meeting(rule: FlooredSum, proof: Proof, x: Operands, sums: Sequence[Tracked]) -> Tracked:
+    """Sums of some products each meet one another, and then c, as in rule 7."""
+    bits = rule.fraction_bits
     exponents, c = [lane.value.exponent for lane in sums], decode(x.c, rule.c_format)
     inner = maximum(*exponents)
     outer = maximum(inner, c.exponent)
