@@ -10,7 +10,7 @@ from mmaspec.arithmetic.numbers import Number, largest_exponent
 from mmaspec.arithmetic.parameters import Role, parameter
 from mmaspec.arithmetic.rule import Arithmetic, Operands, below_every_term
 from mmaspec.arithmetic.scaled_sum import scale
-from mmaspec.formats import UE8M0, Format
+from mmaspec.formats import UE8M0, Format, Specials
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,18 +32,29 @@ class NarrowSum(FlooredSum):
         return Arithmetic.products(self, operands)  # None is ever too large.
 
     def sum_products(self, products: Sequence[Number]) -> Fixed:
-        """Each group truncates to its own largest exponent. The groups meet, rounded down."""
+        """Each group truncates to its own largest exponent."""
         sums = []
         for start in range(0, len(products), self.group_size):
             group = products[start : start + self.group_size]
             exponent = largest_exponent(group, below_every_term(self))
             sums.append(add([truncate(term, exponent, self.group_bits) for term in group]))
+        return self.join(sums)
+
+    def join(self, sums: Sequence[Fixed]) -> Fixed:
+        """The groups meet, rounded down."""
         exponent = maximum(*(group_sum.exponent for group_sum in sums))
         return add([round_down(group_sum, exponent, self.fraction_bits) for group_sum in sums])
 
+    @property
+    def groups_are_exact(self) -> bool:
+        """Whether the operands' ranges are too small for a product to lose a bit in its group."""
+        formats = self.a_format, self.b_format
+        span = sum(x.max_exponent - x.min_exponent + x.fraction_bits for x in formats)
+        return span <= self.group_bits and all(x.specials is Specials.NONE for x in formats)
+
     def error_bound(self) -> tuple[int, Fixed]:
         units, ulps = super().error_bound()
-        each = 1 << max(self.fraction_bits - self.group_bits, 0)
+        each = 0 if self.groups_are_exact else 1 << max(self.fraction_bits - self.group_bits, 0)
         return units + self.block_size * (each - 1) + self.block_size // self.group_size, ulps
 
     def faults(self, k: int) -> Iterator[str]:
