@@ -24,6 +24,7 @@ PARTS = (
     "scaling",
     "startup",
     "distinguishing",
+    "bulk_vectors",
     "properties",
     "characterising",
     "mutation",

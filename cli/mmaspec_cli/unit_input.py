@@ -1,4 +1,4 @@
-"""The units that a command sets side by side, as its arguments name them."""
+"""The units that a command works on, as its arguments name them."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -8,9 +8,13 @@ import typer
 from mmaspec.errors import InputError
 from mmaspec.search.rivals import choose_rivals
 from mmaspec.units.catalog import ArchLike, as_unit, instruction
+from mmaspec.units.defaults import choose_instruction
 from mmaspec.units.instruction import Instruction
 from mmaspec_cli.output import note
 
+OneUnit = Annotated[
+    str | None, typer.Argument(metavar="ARCH", help="An architecture, product or .toml file.")
+]
 Archs = Annotated[
     list[str] | None, typer.Option("--arch", metavar="ARCH", help="The same as ARCH.")
 ]
@@ -39,6 +43,25 @@ def choose(
         if not isinstance(unit, Instruction):
             note(f"{op.arch}: using {op.name}")
     return ops
+
+
+def choose_one(
+    first: str | None,
+    second: str | None,
+    name: str | None,
+    type: str | None,
+    accumulator: str | None,
+    sparse: bool,
+) -> Instruction:
+    """The instruction of the one unit that is named, as an argument or by --arch."""
+    arch = first or second
+    if arch is None or (first and second):
+        raise InputError("name one architecture or unit, as in: H100 --type f16")
+    unit = as_unit(arch)
+    op = choose_instruction(unit or arch, name, type, accumulator=accumulator, sparse=sparse)
+    if not (name or unit):
+        note(f"{op.arch}: using {op.name}")
+    return op
 
 
 def _with_names(archs: Sequence[str], names: Sequence[str]) -> list[ArchLike]:

@@ -20,6 +20,7 @@ _LAZY = {
     "identifying.characterisation": ["characterise"],
     "workloads.error_analysis": ["accuracy"],
     "explaining.explanation": ["explain"],
+    "exporting": ["export"],
     "identifying.identification": ["identify"],
     "values.arrays": ["round_to"],
     "conformance": ["conformance_suite"],
@@ -30,12 +31,14 @@ _LAZY = {
     "matmul.quantisation": ["dequantise", "nvfp4_tensor_scale", "quantise"],
 }
 __all__ += ["Vector", "accuracy", "advise", "characterise", "conformance_suite", "dequantise"]
-__all__ += ["explain", "gemm", "identify", "nvfp4_tensor_scale", "quantise", "read_vectors"]
+__all__ += ["explain", "export", "gemm", "identify", "nvfp4_tensor_scale", "quantise"]
+__all__ += ["read_vectors"]
 __all__ += ["Order", "round_to", "save_unit", "write_vectors"]
 
 if TYPE_CHECKING:
     from mmaspec.conformance import conformance_suite
     from mmaspec.explaining.explanation import explain
+    from mmaspec.exporting import export
     from mmaspec.files.units import save_unit
     from mmaspec.files.vectors import Vector, read_vectors, write_vectors
     from mmaspec.identifying.characterisation import characterise

@@ -9,6 +9,7 @@ SUMMARIES = {
     "prove": "Prove or refute the theorems about the oracle.",
     "distinguish": "Find an input on which units differ, or prove that none exists.",
     "vectors": "Write an instruction's conformance suite.",
+    "export": "Write an instruction as C, SystemVerilog or SMT-LIB.",
     "verify": "Replay a vector file and show each mismatch.",
     "identify": "Find the instructions that could have produced a dump.",
     "check": "Check this machine's GPU against the specification.",

@@ -1,23 +1,27 @@
 """mmaspec vectors: an instruction's conformance suite."""
 
 import json as json_module
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from mmaspec.conformance.bulk import random_rows
 from mmaspec.conformance.neighbours import neighbours as neighbours_of
 from mmaspec.conformance.shipped import shipped_suite
 from mmaspec.conformance.suites import Suite
 from mmaspec.errors import InputError
+from mmaspec.exporting import check_name
+from mmaspec.exporting.bench import bench
 from mmaspec.files.atomic import atomic_write
-from mmaspec.files.readmemh import readmemh_lines
-from mmaspec.units.catalog import as_unit
-from mmaspec.units.defaults import choose_instruction
+from mmaspec.files.bulk_lines import Rows, json_lines
+from mmaspec.files.readmemh import readmemh_heading, readmemh_lines
 from mmaspec.units.instruction import Instruction
-from mmaspec_cli import options
+from mmaspec_cli import options, unit_input
 from mmaspec_cli.output import note, print_json, print_table, progress
 
 _HEX_SUFFIXES = (".hex", ".mem", ".memh")
@@ -29,9 +33,7 @@ class FileFormat(StrEnum):
 
 
 def command(
-    unit: Annotated[
-        str | None, typer.Argument(metavar="ARCH", help="An architecture, product or .toml file.")
-    ] = None,
+    unit: unit_input.OneUnit = None,
     arch: options.ArchAlias = None,
     instruction: options.InstructionName = None,
     type: options.OperandType = None,
@@ -48,6 +50,18 @@ def command(
     neighbours: Annotated[
         bool, typer.Option("--neighbours", help="Print each neighbour's fate, not the vectors.")
     ] = False,
+    random: Annotated[
+        int, typer.Option("--random", metavar="N", min=0, help="Add N seeded, edge-biased vectors.")
+    ] = 0,
+    testbench: Annotated[
+        bool, typer.Option("--testbench", help="Write a SystemVerilog bench that runs the vectors.")
+    ] = False,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name", metavar="NAME", help="The module that the bench tests. Default: dot."
+        ),
+    ] = None,
     seed: options.Seed = 0,
     timeout: Annotated[
         float,
@@ -69,49 +83,65 @@ def command(
 
     \b
     mmaspec vectors H100 --type bf16 -o suite.jsonl
-    mmaspec vectors my_unit.toml -o suite.hex
+    mmaspec vectors my_unit.toml --random 100000 -o suite.hex
+    mmaspec vectors my_unit.toml --testbench -o bench.sv
     """
     by_suffix = output is not None and output.suffix.lower() in _HEX_SUFFIXES
     as_hex = format is FileFormat.HEX or (format is None and by_suffix)
-    if as_hex and json and not (output or neighbours):
-        raise InputError("--json prints vector lines: give --output for the hex, or drop one")
+    if (as_hex or testbench) and json and not (output or neighbours):
+        raise InputError(
+            "--json prints vector lines: give --output for any other form, or drop one"
+        )
+    if testbench and (format or by_suffix):
+        raise InputError("a bench is SystemVerilog: give --testbench no --format, and a .sv file")
+    if name is not None and not testbench:
+        raise InputError("--name is the module that --testbench tests")
+    check_name(module := "dot" if name is None else name)
     if not timeout > 0:
         raise InputError(f"--timeout must be more than 0 seconds, not {timeout}")
-    suite = _suite(_choose(unit, arch, instruction, type, accumulator, sparse), seed, timeout)
-    records = (json_module.dumps(vector.to_record()) for vector in suite.vectors)
-    lines = list(readmemh_lines(suite.vectors) if as_hex else records)
-    if output:
-        with atomic_write(output) as file:
-            file.write("".join(f"{line}\n" for line in lines).encode())
+    op = unit_input.choose_one(unit, arch, instruction, type, accumulator, sparse)
+    suite = _suite(op, seed, timeout)
+    with progress("writing vectors") as report:
+        bulk = _counted(random_rows(op, random, seed), random, report)
+        if testbench:
+            parts = bench(op, module, chain(map(Rows.of, suite.vectors), bulk))
+        else:
+            parts = _hex(suite, bulk, random) if as_hex else _json_lines(suite, bulk)
+        if output:
+            with atomic_write(output) as file:
+                file.writelines(parts)
+        elif not neighbours:
+            sys.stdout.writelines(part.decode() for part in parts)
     if neighbours:
         _print_fates(list(_fates(suite)), json)
-    elif not output:
-        print(*lines, sep="\n")
     unknown = suite.unknown
     note(
-        f"{len(suite.vectors)} vectors. Neighbours: {len(suite.caught)} caught, "
+        f"{len(suite.vectors) + random} vectors. Neighbours: {len(suite.caught)} caught, "
         f"{len(suite.equivalent)} proved equivalent, {len(unknown)} unknown"
         + (f" ({', '.join(unknown)})." if unknown else ".")
     )
     raise typer.Exit(1 if unknown else 0)
 
 
-def _choose(
-    first: str | None,
-    second: str | None,
-    name: str | None,
-    type: str | None,
-    result: str | None,
-    sparse: bool,
-) -> Instruction:
-    arch = first or second
-    if arch is None or (first and second):
-        raise InputError("name one architecture or unit, as in: mmaspec vectors H100 --type f16")
-    unit = as_unit(arch)
-    op = choose_instruction(unit or arch, name, type, accumulator=result, sparse=sparse)
-    if not (name or unit):
-        note(f"{op.arch}: using {op.name}")
-    return op
+def _counted(
+    batches: Iterable[Rows], total: int, report: Callable[[int, int], None]
+) -> Iterator[Rows]:
+    done = 0
+    for rows in batches:
+        yield rows
+        report(done := done + len(rows.by_value), total)
+
+
+def _json_lines(suite: Suite, bulk: Iterable[Rows]) -> Iterator[bytes]:
+    yield from (f"{json_module.dumps(vector.to_record())}\n".encode() for vector in suite.vectors)
+    yield from (json_lines(suite.op, rows) for rows in bulk)
+
+
+def _hex(suite: Suite, bulk: Iterable[Rows], count: int) -> Iterator[bytes]:
+    yield from (
+        f"{line}\n".encode() for line in readmemh_heading(suite.op, len(suite.vectors) + count)
+    )
+    yield from (readmemh_lines(suite.op, rows) for rows in chain(map(Rows.of, suite.vectors), bulk))
 
 
 def _suite(op: Instruction, seed: int, timeout: float) -> Suite:

@@ -1,59 +1,80 @@
 """Vectors as hex for Verilog's $readmemh: one word for each, with comments that give its layout."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from mmaspec.files.vectors import Vector
+import numpy as np
+
+from mmaspec.files.bulk_lines import Rows, Text, hex_digits, joined
 from mmaspec.formats import Format
+from mmaspec.units.instruction import Instruction
 
 VERSION = 1
 
 
-class _Field(NamedTuple):
+class Field(NamedTuple):
+    """A part of the word."""
+
     name: str
-    codes: Sequence[int]
+    length: int
     width: int
     """The bits that one code takes up."""
     meaning: str
+    bottom: int = 0
+    """Its lowest bit in the word."""
+
+    @property
+    def top(self) -> int:
+        """Its highest bit."""
+        return self.bottom + self.length * self.width - 1
 
 
-def _fields(vector: Vector) -> list[_Field]:
+def fields_of(op: Instruction) -> list[Field]:
     """From the word's most significant end."""
 
-    def field(name: str, codes: Sequence[int], format: Format) -> _Field:
-        many = "" if name in ("c", "d") else f"{len(codes)} x "
-        return _Field(
-            name, codes, format.storage_bits, f"{many}{format}, {format.storage_bits} bits"
+    def field(name: str, length: int, format: Format) -> Field:
+        many = "" if name in ("c", "d") else f"{length} x "
+        return Field(
+            name, length, format.storage_bits, f"{many}{format}, {format.storage_bits} bits"
         )
 
-    op = vector.op
-    fields = [field("a", vector.a, op.a_format), field("b", vector.b, op.b_format)]
+    fields = [field("a", op.k, op.a_format), field("b", op.k, op.b_format)]
     if op.scale_format:
-        fields.append(field("scale_a", vector.scale_a, op.scale_format))
-        fields.append(field("scale_b", vector.scale_b, op.scale_format))
+        fields += [field(f"scale_{x}", op.k // op.scale_block, op.scale_format) for x in "ab"]
     if op.sparsity:
-        places = [column % op.sparsity.group for column in vector.selected or ()]
-        fields.append(_Field("selected", places, 4, f"{len(places)} x a place in a group, 4 bits"))
-    fields += [field("c", [vector.c], op.c_format), field("d", [vector.d], op.d_format)]
+        fields.append(Field("selected", op.k // 2, 4, f"{op.k // 2} x a place in a group, 4 bits"))
     meaning = "0: d's very bits. 1: any NaN if d is a NaN, either zero if d is a zero"
-    return [*fields, _Field("match", [vector.match == "value"], 4, meaning)]
+    fields += [
+        field("c", 1, op.c_format),
+        field("d", 1, op.d_format),
+        Field("match", 1, 4, meaning),
+    ]
+    sizes = [one.top + 1 for one in fields]
+    return [one._replace(bottom=sum(sizes[index + 1 :])) for index, one in enumerate(fields)]
 
 
-def readmemh_lines(vectors: Sequence[Vector]) -> Iterator[str]:
-    """The file's lines, for one unit's vectors of one length."""
-    op, fields = vectors[0].op, _fields(vectors[0])
-    top = sum(len(field.codes) * field.width for field in fields)
+def words(op: Instruction, rows: Rows) -> Text:
+    """Each vector's word, with _ between its fields."""
+    arrays, count = {**rows.arrays, "match": rows.by_value.astype(np.uint8)}, len(rows.by_value)
+    if op.sparsity:
+        arrays["selected"] = (arrays["selected"] % op.sparsity.group).astype(np.uint8)
+    parts: list[str | Text] = []
+    for field in fields_of(op):
+        digits = hex_digits(arrays[field.name].reshape(count, -1)[:, ::-1])
+        parts += [digits[..., -field.width // 4 :].reshape(count, -1), "_"]
+    return joined(parts[:-1], (count,))
+
+
+def readmemh_heading(op: Instruction, count: int) -> Iterator[str]:
+    """The comments that open a file of so many vectors."""
+    fields = fields_of(op)
     yield f"// mmaspec vectors for $readmemh, version {VERSION}"
     yield f"// {op.arch} {op.name}".encode("ascii", "replace").decode()
-    yield f"// reg [{top - 1}:0] vectors [0:{len(vectors) - 1}];"
+    yield f"// reg [{fields[0].top}:0] vectors [0:{count - 1}];"
     yield "// Element 0 of a list is in its field's lowest bits."
-    for field in fields:
-        bottom = top - len(field.codes) * field.width
-        yield f"// {f'[{top - 1}:{bottom}]':12} {field.name:8} {field.meaning}"
-        top = bottom
-    for vector in vectors:
-        word = "_".join(
-            "".join(f"{code:0{field.width // 4}x}" for code in reversed(field.codes))
-            for field in _fields(vector)
-        )
-        yield f"{word} // {', '.join(vector.extra.get('catches') or [vector.extra['case']])}"
+    yield from (f"// {f'[{x.top}:{x.bottom}]':12} {x.name:8} {x.meaning}" for x in fields)
+
+
+def readmemh_lines(op: Instruction, rows: Rows) -> bytes:
+    """A line for each vector, with its case in a comment."""
+    return joined([words(op, rows), f" // {rows.case}\n"], rows.by_value.shape).tobytes()
