@@ -154,7 +154,8 @@ class _Tracer:
     ) -> tuple[Function, Any, list[Symbol]]:
         unknowns = {key: _fresh(*_ends(x, body)) for key, (_, x) in given.items()}
         result = body(*_walk(arguments, "", lambda x, _: unknowns[x.key]))
-        passed, outputs = {x.key for x in unknowns.values()}, {}
+        passed = {x.key for x in unknowns.values()}
+        outputs: dict[tuple[int], tuple[str, Symbol]] = {}
         _walk(
             result,
             "",
