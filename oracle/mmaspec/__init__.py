@@ -22,6 +22,7 @@ _LAZY = {
     "explaining.explanation": ["explain"],
     "exporting": ["export"],
     "identifying.identification": ["identify"],
+    "identifying.orders.finding": ["find_order"],
     "values.arrays": ["round_to"],
     "conformance": ["conformance_suite"],
     "files.units": ["save_unit"],
@@ -33,7 +34,7 @@ _LAZY = {
 __all__ += ["Vector", "accuracy", "advise", "characterise", "conformance_suite", "dequantise"]
 __all__ += ["explain", "export", "gemm", "identify", "nvfp4_tensor_scale", "quantise"]
 __all__ += ["read_vectors"]
-__all__ += ["Order", "round_to", "save_unit", "write_vectors"]
+__all__ += ["Order", "find_order", "round_to", "save_unit", "write_vectors"]
 
 if TYPE_CHECKING:
     from mmaspec.conformance import conformance_suite
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from mmaspec.files.vectors import Vector, read_vectors, write_vectors
     from mmaspec.identifying.characterisation import characterise
     from mmaspec.identifying.identification import identify
+    from mmaspec.identifying.orders.finding import find_order
     from mmaspec.matmul import gemm
     from mmaspec.matmul.order import Order
     from mmaspec.matmul.quantisation import dequantise, nvfp4_tensor_scale, quantise

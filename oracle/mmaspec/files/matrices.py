@@ -1,7 +1,7 @@
 """Matrices from .npy, .npz, .safetensors and text files. A file's content tells its kind."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -29,14 +29,16 @@ class Matrix:
 
     name: str
     source: str
-    """The file, for messages."""
+    """The file, for messages. An array from Python has none."""
     data: NDArray[Any] | Table
+    flipped: bool = False
+    """Whether text is read with its lines as columns."""
 
     @property
     def shape(self) -> tuple[int, ...]:
         """Text always has two dimensions."""
         if isinstance(self.data, Table):
-            return len(self.data.rows), len(self.data.rows[0].cells)
+            return (len(self.data.rows), len(self.data.rows[0].cells))[:: -1 if self.flipped else 1]
         return self.data.shape
 
     @property
@@ -63,6 +65,12 @@ class Matrix:
             if round and self._holds_floats() and self.format != format:
                 data = np.rint(data) if format.integer else round_to(data, format)
             return to_bits(data, format, self.name)
+
+    def transposed(self) -> "Matrix":
+        """The same with its last two dimensions exchanged."""
+        if not isinstance(self.data, Table):
+            return replace(self, data=self.data.swapaxes(-1, -2))
+        return replace(self, flipped=not self.flipped)
 
     def values(self) -> NDArray[Any]:
         """Its values, where no format is known: in its own dtype, and text as float64."""
@@ -91,7 +99,8 @@ class Matrix:
                 element = f"{self.name}[{row}, {table.rows[row].cells.index(cell)}]"
                 raise InputError(f"{place}, {element}: {error}") from None
         rows = [[codes[cell] for cell in row.cells] for row in table.rows]
-        return np.array(rows, bits_dtype(format))
+        bits = np.array(rows, bits_dtype(format))
+        return bits.T if self.flipped else bits
 
 
 def kind_of(file: BinaryIO, path: PathName) -> str:

@@ -37,7 +37,7 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except MmaspecError as error:
-        raise type(error)(f"{place}: {error}") from None
+        raise type(error)(f"{place}: {error}" if place else str(error)) from None
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Which order along K gave these bits."""
