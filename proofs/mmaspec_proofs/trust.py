@@ -38,8 +38,8 @@ _CORE = {
     ),
     "The verdicts": (
         "mmaspec_proofs.checking mmaspec_proofs.instances mmaspec_proofs.runner",
-        "They pair each claim with its arithmetics, and report what came of it. With a cache of "
-        "answers, its file is trusted too.",
+        "They pair each claim with its arithmetics, and report what came of it. A cached "
+        "verdict also rests on the cache's files, and on the code that keeps them.",
     ),
 }
 _DISTINGUISH = (
@@ -77,14 +77,14 @@ def _whole(name: str, modules: list[str], role: str) -> Trusted:
 def _run_by_statements() -> dict[str, set[int]]:
     """The first line of each function that the statements can reach by name, by module."""
     claims = [claim for theorem in THEOREMS.values() for claim in theorem.claims]
-    waiting: list[Any] = [x for claim in claims for x in (claim.lemma, claim.inputs, claim.reduce)]
+    waiting: list[Any] = [x for claim in claims for x in (claim.lemma, claim.inputs)]
     used: dict[str, set[int]] = {}
     seen = set()
     while waiting:
         if id(x := waiting.pop()) not in seen:
             seen.add(id(x))
             waiting += _named_by(x)
-            if inspect.isfunction(x):
+            if inspect.isfunction(x) and not hasattr(x, "registry"):
                 used.setdefault(x.__globals__["__name__"], set()).add(x.__code__.co_firstlineno)
     return used
 
@@ -97,6 +97,8 @@ def _named_by(x: Any) -> list[Any]:
         return list(x.values() if isinstance(x, dict) else x)
     if not getattr(x, "__module__", "").startswith("mmaspec_proofs"):
         return []
+    if hasattr(x, "registry"):  # A function for which each rule may register its own.
+        return list(x.registry.values())
     if not inspect.isfunction(x):
         return list(vars(x).values()) if isinstance(x, type) else [type(x)]
     codes, names = [x.__code__], set[str]()
