@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("amd", "nv_ptx", "torch"):
+    if name in ("amd", "nv_ptx", "testing", "torch"):
         return importlib.import_module(f"mmaspec.{name}")
     for module, names in _LAZY.items():
         if name in names:

@@ -116,11 +116,11 @@ def gemm(
     if order.operands and type is None and instruction is None:
         type = order.operands[:4]
     op = instruction_for(arrays, arch, instruction, type, accumulator, sparse)
-    scalars = _scalar("alpha", alpha, op), _scalar("beta", beta, op)
+    scalars = read_scalar("alpha", alpha, op), read_scalar("beta", beta, op)
     order = with_epilogue(order, scaled=any(scalars) or bias is not None)
     route = route_of(order, op, arrays["A"].shape[-1])
     output = result_format(op, order.promote_every, output_type)
-    bits = _bits(op, arrays, route)
+    bits = operand_bits(op, arrays, route)
     if op.sparsity:
         bits["A"] = with_places(op, bits["A"], selected, "A")
     batch = batch_of(op, bits, order.promote_every)
@@ -144,7 +144,7 @@ def with_epilogue(order: Order, *, scaled: bool) -> Order:
     return replace(order, epilogue=order.epilogue or "fma-alpha") if scaled else order
 
 
-def _scalar(name: str, value: Any, op: Instruction) -> Numbers | None:
+def read_scalar(name: str, value: Any, op: Instruction) -> Numbers | None:
     """alpha or beta, unless it is 1."""
     array = as_array(value, name)
     if (
@@ -210,7 +210,8 @@ def result_format(
     return format
 
 
-def _bits(op: Instruction, arrays: Arrays, route: Route) -> dict[str, Bits]:
+def operand_bits(op: Instruction, arrays: Arrays, route: Route) -> dict[str, Bits]:
+    """The bit patterns of each operand, by its name. C is always among them."""
     c_format, order = route.c_format, route.order
     operands = (F32, F32) if order.operands else (op.a_format, op.b_format)
     formats = {"A": operands[0], "B": operands[1], "C": c_format, "bias": route.scalar_format}

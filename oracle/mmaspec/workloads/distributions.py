@@ -33,3 +33,10 @@ def draw_matrices(
         return draw(first, second, (m, k)), draw(first, second, (k, n))
     except (MemoryError, ValueError):
         raise InputError(f"matrices of {show_shape(shape)} don't fit in memory") from None
+
+
+def seeded(seed: object) -> np.random.Generator:
+    """The generator of a user's seed."""
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed must be an integer from 0 up, not {seed!r}")
+    return np.random.default_rng(seed)

@@ -19,7 +19,7 @@ from mmaspec.units.defaults import OperandTypes, choose_instruction, operand_typ
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.arrays import as_array
 from mmaspec.values.dtypes import format_of
-from mmaspec.workloads.distributions import draw_matrices
+from mmaspec.workloads.distributions import draw_matrices, seeded
 from mmaspec.workloads.error_plot import check_plot, plot_errors
 from mmaspec.workloads.exact_matrix import ExactMatrix
 from mmaspec.workloads.measurement import AccuracyRow, Errors, Reference, flushing_warnings, measure
@@ -90,9 +90,7 @@ def accuracy(
     """
     if plot is not None:
         check_plot(plot)
-    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"seed must be an integer from 0 up, not {seed!r}")
-    generator, limit = np.random.default_rng(seed), positive_integer("sample", sample)
+    generator, limit = seeded(seed), positive_integer("sample", sample)
     ops, skipped = _instructions(arch, type, instruction, accumulator, _own_types(A, B), sparse)
     sizes = None
     if A is None and B is None and C is None:

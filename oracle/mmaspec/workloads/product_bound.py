@@ -70,7 +70,7 @@ def product_bound(op: Instruction, a: Operand, b: Operand, c: Values, order: Rou
     The order must start from c, and add its slices in ascending order, in the type of their totals.
     """
     rule = op.arithmetic
-    if not has_bound(rule) or _is_misread(a) or _is_misread(b):
+    if not has_bound(rule) or is_misread(a) or is_misread(b):
         return np.full((len(a.bits), len(b.bits)), np.inf)
     formats = rule.half if isinstance(rule, WidenedHalves) else rule
     (a_values, a_exponents), (b_values, b_exponents) = (
@@ -83,7 +83,7 @@ def product_bound(op: Instruction, a: Operand, b: Operand, c: Values, order: Rou
     return np.where(np.isnan(error), np.inf, error)
 
 
-def _is_misread(operand: Operand) -> bool:
+def is_misread(operand: Operand) -> bool:
     """Whether it has a subnormal float64, and the host is set to read those as zero."""
     values = operand.elements()
     return bool(((values == 0) & (values.view(np.uint64) << 1 != 0)).any())
