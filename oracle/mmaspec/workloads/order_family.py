@@ -136,6 +136,7 @@ class Family:
         return [
             Blocks(block_loss(rule), span, *self._counts(span))
             for rule, span in dict.fromkeys(rules)
+            if not rule.integer
         ]
 
     def _counts(self, span: int) -> tuple[int, int]:
