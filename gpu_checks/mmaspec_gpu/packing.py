@@ -1,6 +1,6 @@
 """Records: the bytes that one thread block reads or writes, and the operands' places in them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -30,14 +30,14 @@ class Placement:
 
     def write(self, records: Bytes, operand: Bits) -> None:
         """Put an operand of (records, *shape) into zeroed records."""
-        codes = operand.reshape(len(records), -1)[:, self.elements]
+        codes = np.take(operand.reshape(len(records), -1), self.elements, axis=1)
         if self.element_bits >= 8:
             self._words(records)[:, self.first_bits // self.element_bits] = codes
             return
         # Elements that start at the same bit of a byte never share a byte.
         for shift in np.unique(self.first_bits % 8).tolist():
             chosen = self.first_bits % 8 == shift
-            byte, part = self.first_bits[chosen] // 8, codes[:, chosen]
+            byte, part = self.first_bits[chosen] // 8, np.compress(chosen, codes, axis=1)
             records[:, byte] |= part << shift
             if shift + self.element_bits > 8:
                 records[:, byte + 1] |= part >> (8 - shift)
@@ -80,10 +80,10 @@ class Record:
         elements = np.asarray(np.ravel_multi_index(indices, shape))
         self.placements[name] = Placement(shape, element_bits, elements, first_bits)
 
-    def pack(self, names: Sequence[str], operands: Sequence[Bits]) -> Bytes:
+    def pack(self, operands: Mapping[str, Bits]) -> Bytes:
         """One record for each entry of the operands' first dimension."""
-        records = np.zeros((len(operands[0]), self.size), np.uint8)
-        for name, operand in zip(names, operands, strict=True):
+        records = np.zeros((len(operands["A"]), self.size), np.uint8)
+        for name, operand in operands.items():
             self.placements[name].write(records, operand)
         return records
 
