@@ -12,7 +12,20 @@ from mmaspec.values.recode import nearest_codes
 from mmaspec.workloads.sparse_products import pruned
 
 SIDE = 6
-KINDS = "normal positive swamped peaked alternating spread tiny huge special edge cancelling".split()
+KINDS = "normal", "positive", "swamped", "peaked", "alternating", "spread", "tiny", "huge"
+KINDS += "special", "edge", "cancelling"
+    "normal",
+    "positive",
+    "swamped",
+    "peaked",
+    "alternating",
+    "spread",
+    "tiny",
+    "huge",
+    "special",
+    "edge",
+    "cancelling",
+]
 
 
 def pick(rng, *options):
@@ -49,9 +62,14 @@ def operands(rng, op, kind, length):
             drawn = sample(op.dense, SIDE, kind, length=length + -length % op.k, seed=length)
             x = to_values(drawn[name == "B"][:, :length], stored)
         else:
-            x = to_values(nearest_codes(values(rng, kind, format, length, name == "B"), stored), stored)
+            x = to_values(
+                nearest_codes(values(rng, kind, format, length, name == "B"), stored), stored
+            )
         if kind == "special" and not format.integer:
-            x[rng.integers(SIDE, size=2), rng.integers(length, size=2)] = np.inf, pick(rng, -np.inf, 0)
+            x[rng.integers(SIDE, size=2), rng.integers(length, size=2)] = (
+                np.inf,
+                pick(rng, -np.inf, 0),
+            )
             x[rng.integers(SIDE), rng.integers(length)] = pick(rng, np.nan, 0) * (format.width >= 8)
         if op.sparsity and name == "A":
             x = np.where(pruned(np.nan_to_num(x, nan=1, posinf=1, neginf=1), op.sparsity), x, 0)
@@ -79,7 +97,7 @@ def undeclared_order(rng, op, length):
         sequence=pick(rng, "ascending", "pairwise", tuple(rng.permutation(len(slices)).tolist())),
         residue=residue,
         residue_zeros=pick(rng, "after", "before") if residue else "after",
-        promote_every=op.k * pick(rng, 1, 4) if promotes else None,
+        promote_every=max(op.k, 16) * pick(rng, 1, 4) if promotes else None,
         operands=pick(rng, None, "tf32-away", "tf32-even") if _splits(op, TF32) else None,
     )
 
@@ -105,7 +123,10 @@ def declared_order(rng, op):
     if op.d_format.width < 64:
         fields |= maybe(0.3, promote_every=op.k * pick(rng, 1, 2, 4))
         fields |= maybe(0.05, promote_every=2 * op.k, promote_first=op.k)
-    for format, schemes in (TF32, ("tf32x3",)), (mmaspec.formats.BF16, ("bf16x3", "bf16x6", "bf16x9")):
+    for format, schemes in (
+        (TF32, ("tf32x3",)),
+        (mmaspec.formats.BF16, ("bf16x3", "bf16x6", "bf16x9")),
+    ):
         if _splits(op, format):
             fields |= maybe(0.3, operands=pick(rng, *schemes), promote_every=op.k * 2)
     if fields.get("merge") == "serial":
@@ -146,7 +167,9 @@ def correct_kernel(rng, op, longest):
             steps = -(-length // order.promote_every)
             given["promote_scale_a"] = scalars(rng, op, kind, (SIDE, steps))
             given["promote_scale_b"] = scalars(rng, op, kind, (steps, SIDE))
-            changes["promote_with"] = pick(rng, "fma", "multiply-add", "each-fma", "each-multiply-add")
+            changes["promote_with"] = pick(
+                rng, "fma", "multiply-add", "each-fma", "each-multiply-add"
+            )
         if not op.arithmetic.integer:
             given["output_type"] = pick(rng, None, None, None, "f16", "bf16", "e4m3", "e5m2", "f32")
         order = Order.parse(str(order), **changes)
@@ -155,6 +178,6 @@ def correct_kernel(rng, op, longest):
         except mmaspec.InputError:  # Not every order goes with every instruction.
             continue
         anywhere = {"arch": op.arch, "type": types_of(op), "accumulator": op.d_format}
-        named = op.arch == "custom" or (declares and order.grain is None) or rng.random() < 0.5
+        named = op.arch == "custom" or rng.random() < 0.5
         given |= {"arch": op} if named else anywhere | {"sparse": bool(op.sparsity)}
         return D, given | {"order": order if declares else None}

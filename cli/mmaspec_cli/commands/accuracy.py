@@ -1,6 +1,8 @@
 """mmaspec accuracy."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,11 +10,13 @@ from typing import Annotated, Any
 import typer
 
 from mmaspec.errors import InputError
+from mmaspec.files.matrices import named_matrices
+from mmaspec.files.reading import open_input
 from mmaspec.formats import INTEGER_FORMATS
 from mmaspec.values.text import json_number
 from mmaspec.workloads.error_analysis import DEFAULT_SAMPLE, Accuracy, AccuracyRow, accuracy
 from mmaspec_cli.matrix_input import SCALES, read_operands
-from mmaspec_cli.options import Accumulator, Json, Seed, Sparse
+from mmaspec_cli.options import Accumulator, Json, OrderText, Seed, Sparse
 from mmaspec_cli.output import note, print_json, print_table, progress
 
 _COLUMNS = ("total", "input", "accumulation", "bias", "accum.bias", "accum.worst", "bound")
@@ -52,7 +56,14 @@ def command(
         ),
     ] = None,
     accumulator: Accumulator = None,
+    output_type: Annotated[
+        str | None,
+        typer.Option(
+            "--output-type", metavar="TYPE", help="Round the result to this type at the end."
+        ),
+    ] = None,
     sparse: Sparse = False,
+    order: OrderText = None,
     split_k: Annotated[
         int, typer.Option("--split-k", metavar="N", help="Cut K into this many slices.")
     ] = 1,
@@ -99,7 +110,8 @@ def command(
 
     Errors are against the exact product, and relative to its root mean square. The total is split
     into the rounding of the inputs and the accumulation in the matrix unit. A bias is a mean error.
-    The bound is on the worst accumulation error: proved for each block, and summed along K.
+    The bound is on the accumulation error of the results that were measured: proved for each
+    block, and summed along K. It reads no D: to check a kernel's result, see identify.
     For a sparse instruction, a drawn A is pruned to its pattern first.
     """
     matrices = _read(files) if files else {}
@@ -110,7 +122,9 @@ def command(
             type=type,
             instruction=instruction,
             accumulator=accumulator,
+            output_type=output_type,
             sparse=sparse,
+            order=order,
             split_k=split_k,
             promote_every=promote_every,
             distribution=distribution,
@@ -133,12 +147,24 @@ def command(
 
 
 def _read(files: Sequence[str]) -> dict[str, Any]:
+    if len(files) == len("ABCD") or (len(files) == 1 and _holds_d(files[0])):
+        note(f"{files[-1]}: ignored D, since accuracy computes its own. To check D, see identify")
+        files = files[: len("ABC")]
     operands = read_operands(files)
     if any(name in operands for name in SCALES):
         raise InputError(f"{files[0]} has scales, but accuracy takes real values, and quantises")
     if operands.pop("selected", None):
         note(f"{files[0]}: left out its array selected, since accuracy selects by A's zeros")
     return {name: matrix.values() for name, matrix in operands.items()}
+
+
+def _holds_d(path: str) -> bool:
+    """A pipe can't be read twice, and any fault of the file is reported when it is read."""
+    if not os.path.isfile(path):
+        return False
+    with suppress(InputError), open_input(path) as file:
+        return bool(named_matrices(file, path, (), ["D"]))
+    return False
 
 
 def _cells(row: AccuracyRow) -> list[object]:
@@ -158,7 +184,10 @@ def _record(row: AccuracyRow) -> dict[str, Any]:
 def _print_notes(found: Accuracy) -> None:
     if found.measured != found.shape[:2]:
         rows, columns = found.measured
-        note(f"measured {rows} rows and {columns} columns, chosen at random: see --sample")
+        note(
+            f"measured {rows} rows and {columns} columns, chosen at random. The figures and the "
+            "bound cover those alone, and not every result: see --sample"
+        )
     for reason in found.skipped:
         note(f"skipped: {reason}")
     integers = [row for row in found.rows if row.type.split()[0] in INTEGER_FORMATS]

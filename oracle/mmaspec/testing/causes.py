@@ -119,7 +119,7 @@ def _factor(case: _Case) -> Iterator[str]:
     if not case.d.any():
         yield "they are all 0, so never written"
     elif case.shrink(errors) and (abs(errors) <= 2 * max(abs(factor), 1) * case.tolerance).all():
-        yield f"they are {factor:.6g} times what they should be, as from a wrong alpha or scale"
+        yield f"they are {factor:.3g} times what they should be, as from a wrong alpha or scale"
 
 
 def _lost_k(case: _Case) -> Iterator[str]:

@@ -18,7 +18,6 @@ from mmaspec.matmul.product import operand_bits, read_scalar, result_format, wit
 from mmaspec.matmul.quantisation import Values
 from mmaspec.testing.trial import Trial
 from mmaspec.testing.verdict import Verdict, verdict_of
-from mmaspec.units.calls import with_places
 from mmaspec.units.catalog import ArchLike, as_unit, representatives
 from mmaspec.units.defaults import OperandTypes, types_of
 from mmaspec.units.instruction import Instruction
@@ -123,7 +122,7 @@ def _peers(op: Instruction) -> list[Instruction]:
     """It, and one of its architecture's for each other arithmetic and depth of the same types."""
 
     def kind(x: Instruction) -> tuple[object, ...]:
-        return types_of(x), x.c_format, x.d_format, x.sparsity, x.arithmetic.multiplies
+        return types_of(x), x.c_format, x.d_format, bool(x.sparsity), x.arithmetic.multiplies
 
     peers = {(op.arithmetic, op.k): op}
     for other in representatives(op.arch):
@@ -150,8 +149,6 @@ def _product(
     if "C" in arrays and arrays["C"].dtype.kind not in "uV":  # It holds values, not bit patterns.
         route = replace(route, c_format=route.scalar_format)
     bits = operand_bits(op, arrays, route)
-    if op.sparsity:
-        with_places(op, bits["A"], None, "A")
     batch = batch_of(op, bits, family.order.promote_every)
     count, rows, columns = batch.results
 

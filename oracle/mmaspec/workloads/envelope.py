@@ -148,7 +148,9 @@ class _Tile:
         self.error = np.max([self._lost_in(blocks) for blocks in family.blocks], axis=0)
         held = sizes.any_sum + self.start
         if not self.terms.scales:
-            self._holds(held * (2.0**32 if family.order.operands else 1), family.ops[0].d_format)
+            self._holds(
+                held * (2.0**32 if family.order.operands == "bf16x9" else 1), family.ops[0].d_format
+            )
 
     def _lost_in(self, blocks: Blocks) -> Any:
         family, sizes, loss = self.family, self.sizes, blocks.loss

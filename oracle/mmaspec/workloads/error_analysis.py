@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from os import PathLike
 from typing import Any
@@ -13,7 +14,10 @@ from mmaspec.arithmetic.sparsity import Sparsity
 from mmaspec.errors import InputError
 from mmaspec.formats import F16, format_named
 from mmaspec.matmul.options import positive_integer
+from mmaspec.matmul.order import Order
+from mmaspec.matmul.product import one_order
 from mmaspec.matmul.quantisation import Values, real_values
+from mmaspec.matmul.route import order_of_options, route_of
 from mmaspec.units.catalog import ArchLike, architecture, as_unit, established_names, several
 from mmaspec.units.defaults import OperandTypes, choose_instruction, operand_types, types_of
 from mmaspec.units.instruction import Instruction
@@ -23,7 +27,7 @@ from mmaspec.workloads.distributions import draw_matrices, seeded
 from mmaspec.workloads.error_plot import check_plot, plot_errors
 from mmaspec.workloads.exact_matrix import ExactMatrix
 from mmaspec.workloads.measurement import AccuracyRow, Errors, Reference, flushing_warnings, measure
-from mmaspec.workloads.operand_rounding import Operand, round_operand, rounding_warnings
+from mmaspec.workloads.operand_rounding import Operand, for_scheme, round_operand, rounding_warnings
 from mmaspec.workloads.shapes import Shape, read_shape
 from mmaspec.workloads.sparse_products import check_pattern, pruned
 
@@ -32,6 +36,7 @@ __all__ = ["Accuracy", "AccuracyRow", "Errors", "accuracy"]
 DEFAULT_SHAPE = (32, 32, 4096)
 DEFAULT_SAMPLE = 256
 _SHORTEST_SWEPT = 32
+_NEARLY = 0.1
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,9 @@ def accuracy(
     type: str | Iterable[str] | None = None,
     instruction: str | Iterable[str] | None = None,
     accumulator: str | None = None,
+    output_type: str | None = None,
     sparse: bool = False,
+    order: Order | str | None = None,
     split_k: int = 1,
     promote_every: int | None = None,
     distribution: str | None = None,
@@ -72,18 +79,21 @@ def accuracy(
 
     :param A: Real values, (M, K). Without A and B, both are drawn from the distribution.
     :param B: Real values, (K, N).
-    :param C: Real values that broadcast to (M, N), from which the sums start. Default: 0.
+    :param C: Real values that broadcast to (M, N), which are added. Default: 0. It is not a
+        kernel's result: `mmaspec.testing` checks one of those.
     :param arch: One or several. Default: all that have the type, but for assumed ones.
     :param type: One or several, which A and B are rounded or quantised to. Default: their dtypes,
         if those are narrower than f32; else f16.
     :param instruction: One or several, in place of the default ones.
-    :param accumulator: As for `gemm`, and so are `split_k` and `promote_every`.
+    :param accumulator: As for `gemm`, and so are `order`, `split_k` and `promote_every`.
+    :param output_type: The result is rounded to it, which counts as accumulation error.
     :param sparse: Use sparse instructions. A must have their pattern; one that is drawn is pruned.
     :param distribution: "normal:MEAN,DEVIATION", "uniform:LOW,HIGH" or
         "lognormal:MEAN,DEVIATION". The numbers default to 0 and 1, and the whole to "normal".
     :param shape: The distribution's M, N and K. Default: (32, 32, 4096).
     :param seed: For the distribution and the sample.
-    :param sample: Measure at most this many rows and this many columns, chosen at random.
+    :param sample: Measure at most this many rows and this many columns, chosen at random. The
+        bound then covers those alone.
     :param sweep: Also measure the first 32, 64, 128 ... elements of K.
     :param plot: Write error against K to this .png, .svg or .pdf file.
     :param progress: Called now and then with the work done and its total.
@@ -91,7 +101,10 @@ def accuracy(
     if plot is not None:
         check_plot(plot)
     generator, limit = seeded(seed), positive_integer("sample", sample)
-    ops, skipped = _instructions(arch, type, instruction, accumulator, _own_types(A, B), sparse)
+    slices = positive_integer("split_k", split_k)
+    order = one_order(order, order_of_options(split_k=slices, promote_every=promote_every))
+    own = operand_types(order.operands[:4]) if order.operands else _own_types(A, B)
+    ops, skipped = _instructions(arch, type, instruction, accumulator, own, sparse)
     sizes = None
     if A is None and B is None and C is None:
         sizes = DEFAULT_SHAPE if shape is None else read_shape(shape)
@@ -101,7 +114,6 @@ def accuracy(
         raise InputError("give both A and B, or else a distribution and a shape")
     a, b, c = _matrices(A, B, C, integers=all(op.arithmetic.integer for op in ops))
     length = a.shape[1]
-    order = {"split_k": positive_integer("split_k", split_k), "promote_every": promote_every}
 
     lengths = _swept(length) if sweep or plot is not None else [length]
     chosen = [_choose(len(side), limit, generator) for side in (a, b)]
@@ -109,16 +121,17 @@ def accuracy(
         sparsity: _Study(_with_pattern(a, sparsity, drawn=sizes is not None), b, c, *chosen)
         for sparsity in dict.fromkeys(op.sparsity for op in ops)
     }
+    sizes, measured = sizes or (len(a), len(b), length), (len(chosen[0]), len(chosen[1]))
     points: list[AccuracyRow] = []
     for op, part in product(ops, lengths):
-        points.append(studies[op.sparsity].measure(op, part, order))
+        point = studies[op.sparsity].measure(op, part, order, output_type)
+        points.append(replace(point, sampled=measured != sizes[:2]))
         if progress:
             progress(sum(point.k for point in points), len(ops) * sum(lengths))
     if plot is not None:
         plot_errors(points, plot)
     rows = tuple(point for point in points if sweep or point.k == length)
-    measured = len(chosen[0]), len(chosen[1])
-    return Accuracy(sizes or (len(a), len(b), length), measured, rows, tuple(skipped))
+    return Accuracy(sizes, measured, rows, tuple(skipped))
 
 
 class _Study:
@@ -132,13 +145,28 @@ class _Study:
         self._references: dict[int, Reference] = {}
         self._rounded: dict[OperandTypes, tuple[Operand, Operand, list[str]]] = {}
 
-    def measure(self, op: Instruction, length: int, order: dict[str, Any]) -> AccuracyRow:
-        a, b, warnings = self._operands(op)
+    def measure(
+        self, op: Instruction, length: int, order: Order, output_type: str | None
+    ) -> AccuracyRow:
+        route_of(order, op, length)  # An order that does not fit is the first thing to report.
+        a, b, warnings = self._operands(op, order.operands)
         parts = a.part(self.rows, length), b.part(self.columns, length)
-        point = measure(op, *parts, self.c, self._reference(length), **order)
+        point = measure(op, *parts, self.c, self._reference(length), order, output_type)
         if length < self.a.shape[1]:
             return point
-        return replace(point, warnings=(*warnings, *flushing_warnings(op, a, b), *point.warnings))
+        warnings = [*warnings, *flushing_warnings(op, a, b), *point.warnings]
+        return replace(point, warnings=(*warnings, *self._mistaken_c))
+
+    @cached_property
+    def _mistaken_c(self) -> list[str]:
+        with np.errstate(all="ignore"):
+            gaps = self.a[self.rows] @ self.b[self.columns].T - self.c
+            near = np.abs(gaps).sum() < _NEARLY * np.abs(self.c).sum()
+        text = (
+            "C is nearly A·B, and was added to it. If it is a kernel's result D, this does not "
+            "check it: see identify, or mmaspec.testing"
+        )
+        return [text] if near and self.c.size > 1 else []
 
     def _reference(self, length: int) -> Reference:
         if length not in self._references:
@@ -148,9 +176,12 @@ class _Study:
             )
         return self._references[length]
 
-    def _operands(self, op: Instruction) -> tuple[Operand, Operand, list[str]]:
+    def _operands(self, op: Instruction, scheme: str | None) -> tuple[Operand, Operand, list[str]]:
         if (types := types_of(op)) not in self._rounded:
-            a, b = round_operand(self.a, types.a, op), round_operand(self.b, types.b, op)
+            a, b = (
+                for_scheme(x, scheme, op) if scheme else round_operand(x, format, op)
+                for x, format in ((self.a, types.a), (self.b, types.b))
+            )
             warnings = [*rounding_warnings("A", self.a, a), *rounding_warnings("B", self.b, b)]
             self._rounded[types] = a, b, warnings
         return self._rounded[types]

@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 
 from mmaspec.arithmetic.integer_sum import SaturatingSum
-from mmaspec.formats import F16, Format
+from mmaspec.formats import F16, F32, Format
 from mmaspec.matmul import gemm
+from mmaspec.matmul.order import Order
+from mmaspec.matmul.product import result_format, with_epilogue
 from mmaspec.matmul.quantisation import Values, largest_value, real_values, type_name
-from mmaspec.matmul.route import Route, read_order
+from mmaspec.matmul.route import Route
 from mmaspec.units.defaults import types_of
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.arrays import round_to
 from mmaspec.workloads.exact_matrix import ExactMatrix
 from mmaspec.workloads.operand_rounding import Operand
-from mmaspec.workloads.product_bound import product_bound
-from mmaspec.workloads.sparse_products import sparse_bound
+from mmaspec.workloads.order_bound import worst_error
+from mmaspec.workloads.order_family import Family
 from mmaspec.workloads.traits import flushed_formats
 
 _USUAL_PROMOTION = 128
@@ -53,6 +55,8 @@ class AccuracyRow:
     bound: float | None
     """What `accumulation.worst` can't exceed, on the same scale. None where there is no bound."""
     warnings: tuple[str, ...]
+    sampled: bool = False
+    """Whether only some results were measured. The bound then says nothing of the rest."""
 
 
 _OVERFLOWED = Errors(math.inf, math.nan, math.inf)
@@ -88,38 +92,56 @@ def _rms(values: Values) -> float:
 
 
 def measure(
-    op: Instruction, a: Operand, b: Operand, c: Values, reference: Reference, **options: Any
+    op: Instruction,
+    a: Operand,
+    b: Operand,
+    c: Values,
+    reference: Reference,
+    order: Order,
+    output_type: str | Format | None,
 ) -> AccuracyRow:
     """Multiply rounded operands in an order along K, and split the error.
 
-    Tensor scales multiply the result exactly, so c is divided by them as it is rounded.
+    Tensor scales multiply the result exactly, so c is divided by them as it is rounded. But where
+    the result is cast they must come before that, and are the epilogue's alpha.
     """
-    length, factor = a.bits.shape[1], a.tensor_scale * b.tensor_scale
-    order = read_order(op, length, **options)
+    length, factor, alpha = a.bits.shape[1], a.tensor_scale * b.tensor_scale, 1.0
+    output = result_format(op, order.promote_every, output_type)
+    if output != result_format(op, order.promote_every, None):
+        factor, alpha = 1.0, float(round_to(factor, F32))
+    family = Family((op,), with_epilogue(order, scaled=alpha != 1), length, output, strict=True)
+    route = family.route
     with np.errstate(over="ignore"):
-        C, c_overflows = _rounded_c(c / factor, order.c_format)
-    scale_b = None if b.scale_bits is None else b.scale_bits.T
-    D = gemm(a.array(), b.array().T, C, arch=op, scale_a=a.scale_bits, scale_b=scale_b, **options)
+        C, c_overflows = _rounded_c(c / factor, route.c_format)
+    scales: Any = (
+        {} if b.scale_bits is None else {"scale_a": a.scale_bits, "scale_b": b.scale_bits.T}
+    )
+    D = gemm(
+        a.array(), b.array().T, C, arch=op, order=order, alpha=alpha, output_type=output, **scales
+    )
 
     result, start = real_values(D, "D"), real_values(C, "C")
     scale = ExactMatrix.of(np.full((1, 1), factor))
     rounded = computed = bound = None
-    if all(np.isfinite(values).all() for values in (a.values(), b.values(), start)):
-        rounded = (ExactMatrix.product(a.values(), b.values().T) + ExactMatrix.of(start)) * scale
-    if rounded and np.isfinite(result).all():
-        computed = ExactMatrix.of(result) * scale
-        bounds = (sparse_bound if op.sparsity else product_bound)(op, a, b, start, order)
-        bound = reference.relative(float(bounds.max()) * factor)
+    if all(np.isfinite(values).all() for values in (a.values(), b.values(), start, alpha)):
+        exact = ExactMatrix.product(a.values(), b.values().T) * ExactMatrix.of(
+            np.full((1, 1), alpha)
+        )
+        exact += ExactMatrix.of(start)
+        rounded = exact * scale
+        if np.isfinite(result).all():
+            computed = ExactMatrix.of(result) * scale
+            bound = reference.relative(worst_error(family, a, b, start, alpha, exact) * factor)
 
     accumulation = reference.errors(computed, rounded)
-    warnings = [*_overflow_warnings(op, result)] if rounded else []
+    warnings = [*_overflow_warnings(family, result)] if rounded else []
     if c_overflows:
-        warnings.append(f"C overflows {order.c_format}")
+        warnings.append(f"C overflows {route.c_format}")
     if accumulation.worst and computed and rounded:
         if op.arithmetic.integer:
-            warnings.append(_integer_warning(op, order, computed - rounded))
+            warnings.append(_integer_warning(op, route, computed - rounded))
         else:
-            warnings += _promotion_warnings(op, order)
+            warnings += _promotion_warnings(op, route)
     return AccuracyRow(
         arch=op.arch,
         instruction=op.name,
@@ -149,9 +171,12 @@ def _integer_warning(op: Instruction, order: Route, errors: ExactMatrix) -> str:
     )
 
 
-def _overflow_warnings(op: Instruction, result: Values) -> Iterator[str]:
+def _overflow_warnings(family: Family, result: Values) -> Iterator[str]:
+    op, kept = family.ops[0], family.merge_format if family.route.count > 1 else family.output
     if count := np.count_nonzero(~np.isfinite(result)):
-        yield f"{count} of {result.size} results overflow the {op.d_format} accumulator"
+        narrowest = min(op.d_format, kept, family.output, key=largest_value)
+        where = f"the {narrowest} accumulator" if narrowest == op.d_format else narrowest
+        yield f"{count} of {result.size} results overflow {where}"
     elif op.a_format == F16 and (count := np.count_nonzero(np.abs(result) > largest_value(F16))):
         yield f"{count} of {result.size} results exceed 65504, and would overflow if stored as f16"
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmaspec.formats import F32, F64, TF32, UE4M3, Format
+from mmaspec.matmul.operand_pieces import SCHEMES
 from mmaspec.matmul.quantisation import (
     Values,
     largest_value,
@@ -73,6 +74,13 @@ def round_operand(values: Values, format: Format, op: Instruction) -> Operand:
     return Operand(
         format, recode(values.view(np.uint64), F64, F32 if format == TF32 else format)[0]
     )
+
+
+def for_scheme(values: Values, scheme: str, op: Instruction) -> Operand:
+    """What an order's `operands` multiply: f32 values that it rounds, or else splits."""
+    whole = round_operand(values, F32, op)
+    first, *others = SCHEMES[scheme].split(whole.bits)
+    return whole if others else Operand(op.a_format, first)
 
 
 def _integer_scale(values: Values, format: Format) -> float:

@@ -21,6 +21,8 @@ MOST_SLICES = 32
 _RAGGED = 3
 """How many more blocks a slice can need for its residue tile and its ragged end. Blocks that hold
 nothing but padding are not counted, since they change no accumulator but C."""
+_LEAST_INTERVAL = 16
+"""Promotion is allowed unasked, if it is no more frequent."""
 _LEAST_STEP = 16
 
 
@@ -50,6 +52,8 @@ class Family:
     output: Format
     tiles: int = 1
     """At least so many output tiles share the workers of stream-K."""
+    strict: bool = False
+    """Whether to allow no slices and no promotion but the order's own."""
 
     @cached_property
     def route(self) -> Route:
@@ -65,9 +69,10 @@ class Family:
 
     @property
     def declared_slices(self) -> int:
-        """The most that the order gives any output tile."""
-        workers, count = self.order.stream, max(self.route.count, 1)
-        return min(count, 2 * workers // self.tiles + 2) if workers else count
+        """The most that the order gives any output tile, with any instruction."""
+        count, workers = self.order.slices, self.order.stream
+        count = min(workers, 2 * workers // self.tiles + 2) if workers else count
+        return max(min(count if isinstance(count, int) else len(count), self.length), 1)
 
     @property
     def usual_merge(self) -> bool:
@@ -77,7 +82,7 @@ class Family:
     @property
     def slices(self) -> int:
         """The most that are allowed."""
-        spare = self.usual_merge and not self.route.promoted
+        spare = self.usual_merge and not (self.route.promoted or self.strict)
         return max(self.declared_slices, min(MOST_SLICES, self.length) * spare)
 
     @property
@@ -116,12 +121,13 @@ class Family:
 
     @property
     def promotions(self) -> int:
-        """At most so many chains are added to f32 totals: unasked, one for each instruction."""
+        """At most so many chains are added to f32 totals."""
         if self.followed:
             return len(self.layout)
-        interval = self.order.promote_every or self.ops[0].k
+        interval = self.order.promote_every or _LEAST_INTERVAL
         count = self._padded // interval + _RAGGED * self.slices * self.route.stripes
-        return count * (self.route.scalar_format == F32)
+        unasked = self.route.scalar_format == F32 and not self.strict
+        return count * (self.route.promoted or unasked)
 
     @property
     def step(self) -> int:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from mmaspec.arithmetic import Arithmetic, GroupedSum, WidenedHalves
 from mmaspec.arithmetic.chaining import padded_length
 from mmaspec.formats import F64, Format
+from mmaspec.matmul.order import Order
 from mmaspec.matmul.quantisation import Values
 from mmaspec.matmul.route import Route
 from mmaspec.units.instruction import Instruction
@@ -64,13 +65,15 @@ class _Terms:
         return self[first], self[~first]
 
 
-def product_bound(op: Instruction, a: Operand, b: Operand, c: Values, order: Route) -> Values:
-    """For each element of a·bᵀ + c, a bound on `gemm`'s error. It is infinite where there is none.
+def is_followed(order: Order) -> bool:
+    """Whether the order does no more than promote, and cut K between instructions."""
+    return order == Order(slices=order.slices, promote_every=order.promote_every)
 
-    The order must start from c, and add its slices in ascending order, in the type of their totals.
-    """
+
+def product_bound(op: Instruction, a: Operand, b: Operand, c: Values, order: Route) -> Values:
+    """For each element of a·bᵀ + c, a bound on `gemm`'s error: infinite where there is none."""
     rule = op.arithmetic
-    if not has_bound(rule) or is_misread(a) or is_misread(b):
+    if not (has_bound(rule) and is_followed(order.order)) or is_misread(a) or is_misread(b):
         return np.full((len(a.bits), len(b.bits)), np.inf)
     formats = rule.half if isinstance(rule, WidenedHalves) else rule
     (a_values, a_exponents), (b_values, b_exponents) = (

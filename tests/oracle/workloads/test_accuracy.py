@@ -263,3 +263,54 @@ def test_bad_input_exits_with_2(arguments, message):
 def test_bad_matrices_are_refused(matrices, options):
     with pytest.raises(mmaspec.InputError):
         mmaspec.accuracy(*matrices, **options)
+
+
+@pytest.mark.parametrize(
+    ("type", "order", "output_type"),
+    [
+        ("f16", "chain", "bf16"),
+        ("f16", "slices=5,merge=serial", "bf16"),
+        ("f16", "slices=5,merge=bf16", None),
+        ("f16", "slices=3,grain=1,sequence=descending", None),
+        ("f16", "marlin,slices=2", "f16"),
+        ("f16", "stream=5,tile=2x2,merge=parts", "f16"),
+        ("tf32", "operands=tf32-away", None),
+        ("f32", "triton-tf32x3", None),
+        ("f32", "triton-bf16x3", None),
+    ],
+)
+def test_any_order_and_output_type_is_measured_and_bounded(type, order, output_type):
+    a, b = (mmaspec.round_to(x, type) for x in (A, B))
+    options = {"arch": "H100", "order": order, "output_type": output_type}
+    D = mmaspec.gemm(a, b, **options).astype(float)
+    found = row(A, B, **options)
+    assert_figures(found.total, D - A @ B)
+    assert_figures(found.accumulation, D - a.astype(float) @ b.astype(float))
+    assert found.accumulation.worst < found.bound < 200 * found.accumulation.worst
+
+
+def test_a_tensor_scale_comes_before_the_cast():
+    plain, cast = (row(A, B, arch="B200", type="nvfp4", output_type=x) for x in (None, "f16"))
+    assert cast.input.rms == pytest.approx(plain.input.rms, rel=1e-5)
+    assert 2**-14 < cast.accumulation.worst < cast.bound < 2**-9
+
+
+def test_an_overflow_of_the_output_is_not_the_accumulators():
+    found = row([[256.0]], [[256.0]], arch="H100", output_type="f16")
+    assert (found.bound, found.warnings) == (None, ("1 of 1 results overflow f16",))
+
+
+def test_the_command_says_what_its_figures_leave_out(tmp_path):
+    np.savez(tmp_path / "dump.npz", A=A, B=B, D=A @ B)
+    flags = "--arch", "H100", "--order", "slices=2,merge=serial", "--output-type", "bf16", "--json"
+    whole = mmaspec_command("accuracy", tmp_path / "dump.npz", *flags)
+    expected = row(A, B, arch="H100", order="slices=2,merge=serial", output_type="bf16")
+    assert [(x["bound"], x["sampled"]) for x in whole.records] == [(expected.bound, False)]
+    assert "ignored D" in whole.err
+    assert "not every result" not in whole.err
+
+    files = (f"{tmp_path}/dump.npz:{name}" for name in "ABD")
+    some = mmaspec_command("accuracy", *files, *flags, "--sample", "2")
+    assert some.records[0]["sampled"]
+    assert "not every result" in some.err
+    assert "C is nearly A·B" in some.err
