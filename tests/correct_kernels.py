@@ -14,18 +14,6 @@ from mmaspec.workloads.sparse_products import pruned
 SIDE = 6
 KINDS = "normal", "positive", "swamped", "peaked", "alternating", "spread", "tiny", "huge"
 KINDS += "special", "edge", "cancelling"
-    "normal",
-    "positive",
-    "swamped",
-    "peaked",
-    "alternating",
-    "spread",
-    "tiny",
-    "huge",
-    "special",
-    "edge",
-    "cancelling",
-]
 
 
 def pick(rng, *options):

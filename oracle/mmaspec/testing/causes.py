@@ -42,7 +42,7 @@ class _Case:
         worst = failed[np.argsort(excess[self.batch].ravel()[failed])[-_SAMPLE:]]
         chosen = np.append(worst, np.random.default_rng(0).choice(failed, _SAMPLE))
         self.rows, self.columns = map(np.unique, np.divmod(chosen, excess.shape[-1]))
-        self.trial, at = self.part(whole), np.ix_([self.batch], self.rows, self.columns)
+        self.trial, at = self.part(whole), np.ix_(np.array([self.batch]), self.rows, self.columns)
         self.failed = whole.outside[at]
         self.exact, radius = (x[at][self.failed] for x in whole.envelope[:2])
         self.d, output = self.trial.d[self.failed], whole.family.output

@@ -46,10 +46,10 @@ class Verdict:
 
 def verdict_of(trial: Trial, shape: tuple[int, ...]) -> Verdict:
     """The verdict on results of that shape."""
-    d, outside, exact, bound = (
-        x.reshape(shape) for x in (trial.d, trial.outside, *trial.envelope[:2])
-    )
-    count, causes = np.count_nonzero(outside), ()
+    d, exact, bound = (x.reshape(shape) for x in (trial.d, *trial.envelope[:2]))
+    outside = trial.outside.reshape(shape)
+    count = np.count_nonzero(outside)
+    causes: tuple[str, ...] = ()
     lines = [f"allowed: {_allowed(trial.family)}"]
     with np.errstate(all="ignore"):
         if count:
@@ -95,7 +95,7 @@ def _places(outside: Flags) -> Iterator[str]:
     if batch:
         hit = np.argwhere(outside.any((-2, -1))).tolist()
         yield f"{len(hit)} of {math.prod(batch)} products, from {hit[0]}"
-    plane = outside.reshape(-1, rows, columns).any(0)
+    plane: Any = outside.reshape(-1, rows, columns).any(0)
     yield f"rows {_spans(plane.any(1))}"
     yield f"columns {_spans(plane.any(0))}"
     hits = {side: _tiles(plane, side) for side in _TILE_SIDES}

@@ -153,12 +153,14 @@ class Sizes:
 
     def runs(self, count: float) -> Values:
         """The magnitude of the sum of so many runs of consecutive products."""
-        return np.minimum(self.any_sum, count * (self._range + 4 * self.slack))
+        size: Values = np.minimum(self.any_sum, count * (self._range + 4 * self.slack))
+        return size
 
     def powers(self, blocks: int) -> Values:
         """The sum of each block's largest power, however the products fall into so many blocks."""
         every, norm = self._norms
-        return np.minimum(every, blocks**0.75 * norm)  # Hölder's inequality
+        powers: Values = np.minimum(every, blocks**0.75 * norm)  # Hölder's inequality
+        return powers
 
     @cached_property
     def _norms(self) -> tuple[Values, Values]:
@@ -175,7 +177,8 @@ class Sizes:
 
     def along_chains(self, lengths: Sequence[int], step: int) -> Values:
         """The sum of the magnitudes of what consecutive chains have summed after each step."""
-        sizes, start = self.slack * (self.length // step), 0
+        sizes: Values = self.slack * (self.length // step)
+        start = 0
         for length in lengths:
             partial = np.zeros_like(sizes)
             for at in range(start, start + length, step):
