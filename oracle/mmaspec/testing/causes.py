@@ -167,11 +167,14 @@ def _narrow_sums(case: _Case) -> Iterator[str]:
     if order.stream or isinstance(order.slices, tuple) or order.sequence != "ascending":
         return
     counts = (1 << i for i in range(order.slices.bit_length(), MOST_SLICES.bit_length()))
-    merges = ("serial", "parts") if narrow else ("f16", "bf16")
+    merges = ("serial",) if narrow else ("f16", "bf16")
     for count in counts:
         for merge in merges if family.ops[0].d_format.width > F16.width else ():
             other = replace(order, slices=count, merge=merge)
-            if case.allowed_by(case.with_family(order=other)):
+            trial = case.with_family(order=other)
+            # Its roundings would not all go one way, so the errors must be well inside its bound.
+            shares = (trial.d - trial.envelope.exact) / trial.envelope.radius
+            if case.allowed_by(trial) and _rms(shares[np.isfinite(shares)]) < count**-0.5 / 2:
                 yield (
                     f"a narrow merge would explain it. If the kernel splits K and keeps partial "
                     f"sums in {family.output if narrow else merge}, say how, as in order='{other}'"
@@ -184,7 +187,7 @@ def _narrow_accumulator(case: _Case) -> Iterator[str]:
     whole, family = case.whole, case.whole.family
     exact, d = whole.envelope.exact[case.batch], whole.d[case.batch]
     known = np.isfinite(exact) & np.isfinite(d)
-    size, error = (np.sqrt(np.square(x[known]).mean()) for x in (exact, d - exact))
+    size, error = (_rms(x[known]) for x in (exact, d - rounded(exact, family.output)))
     if abs(case.errors).max() > 32 * error:  # It would spoil them all alike.
         return
     for format in F16, BF16:
@@ -195,3 +198,7 @@ def _narrow_accumulator(case: _Case) -> Iterator[str]:
                 f"gives. If that is meant, give accumulator='{format}'"
             )
             return
+
+
+def _rms(values: Values) -> float:
+    return float(np.sqrt(np.square(values).sum() / max(values.size, 1)))

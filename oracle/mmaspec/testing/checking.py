@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -16,6 +17,7 @@ from mmaspec.matmul.operands import Arrays, batch_of, check_matrices, instructio
 from mmaspec.matmul.order import Order, as_order
 from mmaspec.matmul.product import operand_bits, read_scalar, result_format, with_epilogue
 from mmaspec.matmul.quantisation import Values
+from mmaspec.matmul.route import route_of
 from mmaspec.testing.trial import Trial
 from mmaspec.testing.verdict import Verdict, verdict_of
 from mmaspec.units.catalog import ArchLike, as_unit, representatives
@@ -83,11 +85,12 @@ def check_close(
     if stated.operands and type is None and instruction is None:
         type = stated.operands[:4]
     op = instruction_for(arrays, arch, instruction, type, accumulator, bool(sparse))
-    ops = _allowed(op, stated, alone=instruction is not None or bool(as_unit(arch)))
+    length = arrays["A"].shape[-1]
+    ops = _allowed(op, stated, length, alone=instruction is not None or bool(as_unit(arch)))
     scalars = read_scalar("alpha", alpha, op), read_scalar("beta", beta, op)
     stated = with_epilogue(stated, scaled=any(scalars)) if stated.epilogue else stated
     d, output = _results(D, op, output_type)
-    family = Family(ops, stated, arrays["A"].shape[-1], output)
+    family = Family(ops, stated, length, output)
     factors = (1.0 if x is None else float(to_values(*x)) for x in scalars)
     product, shape = _product(family, arrays, *factors)
     if d.shape != shape:
@@ -106,15 +109,19 @@ def check_close(
     return verdict_of(min(trials, key=lambda x: np.count_nonzero(x.outside)), shape)
 
 
-def _allowed(op: Instruction, order: Order, *, alone: bool) -> tuple[Instruction, ...]:
-    """Those that the kernel may have used. The first is one that can promote as the order says."""
+def _allowed(op: Instruction, order: Order, length: int, *, alone: bool) -> tuple[Instruction, ...]:
+    """Those that the kernel may have used. The first is one that the order fits."""
     rule = op.arithmetic
     if not rule.multiplies:
         raise InputError(f"{op.name} counts the bits that differ, and gives no product")
     if not (has_bound(rule) or rule.integer or isinstance(rule, DirectedFmaChain)):
         raise InputError(f"there is no bound on the error of {op.name}: compare with gemm's bits")
-    interval = math.gcd(order.promote_every or 0, order.promote_first or 0)
-    return (op,) if alone else tuple(sorted(_peers(op), key=lambda x: interval % x.k > 0))
+    ops = [op] if alone else _peers(op)
+    for first in ops:
+        with suppress(InputError):
+            route_of(order, first, length)
+            return first, *(x for x in ops if x is not first)
+    return tuple(ops)  # None fits, which the first will report.
 
 
 @cache

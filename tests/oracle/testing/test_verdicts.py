@@ -59,6 +59,7 @@ def test_a_cause_is_named(wrong, cause):
 def test_a_missing_c_is_named_and_noise_is_not():
     assert "C is left out" in report(kernel(), C=C)
     assert check_close(EXACT.astype("f4") + 10 * C, A, B, arch="H100").causes == ()
+    assert "merge" not in report((EXACT + 3 * C).astype("bfloat16"))
 
 
 def test_a_failure_is_placed():
@@ -80,6 +81,12 @@ def test_a_narrow_merge_must_be_declared_and_the_advice_works():
     advice = report(D).split("a narrow merge would explain it")[1]
     assert_close(D, A, B, arch="H100", order=advice.split("'")[1])
     assert "left out" in report(without(0, 32), order="cublas-serial,slices=4")
+
+
+def test_an_order_may_fit_only_a_shallower_instruction():
+    a, b = A[:, :64], B[:64]
+    D = kernel(a, b, instruction="m16n8k8.f32.f16.f16.f32", promote_every=8)
+    assert_close(D, a, b, arch="H100", order="promote_every=8")
 
 
 def test_promotion_scales_are_checked():
