@@ -153,8 +153,8 @@ class Trial:
 
     @property
     def counts(self) -> bool:
-        """Whether it is shown to change a result. A witness about chains is of operands alone."""
-        return self.sampled or (self.verdict == "refuted" and self.claim != "chain")
+        """Whether it is shown to change a result. A witness about a fold is of operands alone."""
+        return self.sampled or (self.verdict == "refuted" and self.claim not in ("blocks", "chain"))
 
 
 def first_failure(op: Instruction, prover: Prover) -> Result | None:
