@@ -81,7 +81,8 @@ def _as_f32(c: int, format: Format) -> int:
 
 @Lemma
 def _converted_c_gains_enough(x: int, y: int, format: Format, *alignment: int) -> Implication:
-    gain = gains(*(decode(_as_f32(c, format), F32) for c in (x, y)), *alignment)
+    old, new = (decode(_as_f32(c, format), F32) for c in (x, y))
+    gain = gains(old, new, *alignment)
     grows = finite(decode(x, format), decode(y, format)) & (rank(x, format) <= rank(y, format))
     return Implication(gain.given & grows, gain.then)
 

@@ -71,13 +71,13 @@ def _(proof: Proof, rule: Arithmetic, x: Operands) -> None:
         _as_point(rule, x)[1],
         last_rounding(rule),
     )
-    rounding, ending = calls_in(rule, x, round_to_format, apply_special)
-    special, _, format, nan = ending.arguments
-    proof.use(_equality_is_transitive, rounding.arguments[0], tracked, exact)
-    proof.use(rounding_is_a_function, rounding.arguments[0], exact, *how)
+    *roundings, ending = calls_in(rule, x, round_to_format, apply_special)
+    (special, _, format, nan), rounded = ending.arguments, round_to_format(exact, *how)
     proof.use(rounding_is_ieee, exact, *how)
-    rounded = round_to_format(exact, *how)
-    proof.use(result_is_the_rounding, special, rounding.result, rounded, format, nan)
+    for rounding in roundings:
+        proof.use(_equality_is_transitive, rounding.arguments[0], tracked, exact)
+        proof.use(rounding_is_a_function, rounding.arguments[0], exact, *how)
+        proof.use(result_is_the_rounding, special, rounding.result, rounded, format, nan)
 
 
 def _equal(first: Sequence[Number], second: Sequence[Number]) -> Any:
