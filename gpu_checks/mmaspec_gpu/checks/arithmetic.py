@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from mmaspec.architectures.evidence import Level
 from mmaspec.conformance import conformance_suite
-from mmaspec.search.sampling import KINDS, sample
+from mmaspec.search.sampling import KINDS
 from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.checks.mismatches import shrink_mismatches
 from mmaspec_gpu.checks.questions import answer, open_questions
@@ -16,14 +17,14 @@ from mmaspec_gpu.checks.selection import Subject
 from mmaspec_gpu.checks.trials import (
     Trial,
     random_tiles,
-    try_rows,
+    try_samples,
     try_tiles,
     try_vectors,
     unspecified_outcomes,
 )
 from mmaspec_gpu.runner import Runner
 
-MOST_CAPTURED = 50
+MOST_CAPTURED = 10
 """A capture keeps this many results of each random stage, and as many of its mismatches."""
 _CHOSEN_STAGES = ("conformance", "questions")
 _MOST_TILED_RESULTS = 1 << 16
@@ -39,6 +40,9 @@ def check_arithmetic(
         trials.append(trial)
         if trial.stage == "questions" and subject.modelled:
             result.answers = list(map(answer, open_questions(subject.model), trial.got.tolist()))
+    evidence = subject.model.evidence
+    if subject.modelled and evidence.level is Level.ASSUMED:
+        result.assumed = evidence.sources[-1].credit
     result.unspecified = unspecified_outcomes(trials)
     differs = result.total.mismatches > 0
     if differs and subject.modelled:
@@ -54,9 +58,9 @@ def _trials(runner: Runner, model: Instruction, samples: int, seed: int) -> Iter
     questions = [dispute.vector for dispute in open_questions(model)]
     yield from try_vectors(runner, model, "questions", questions)
     for kind in KINDS:
-        yield try_rows(runner, model, kind, sample(model, samples, kind, seed))
+        yield try_samples(runner, model, kind, samples, seed)
     count = -(-min(samples, _MOST_TILED_RESULTS) // (runner.op.m * runner.op.n))
-    yield try_tiles(runner, model, "tiles", random_tiles(runner, count, seed))
+    yield try_tiles(runner, model, "tiles", *random_tiles(runner, count, seed))
 
 
 def record(result: Result, trial: Trial) -> None:
