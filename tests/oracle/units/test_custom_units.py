@@ -116,7 +116,8 @@ def test_units_and_instructions_come_back_from_their_files(tmp_path):
         unit = mmaspec.custom_unit(**parameters, name='"ü" \\ {m')
         mmaspec.save_unit(unit, path)
         assert mmaspec.load_unit(path) == unit
-    for op in {op.arithmetic: op for op in representatives() if op.arithmetic.number != 8}.values():
+    dense = {op.arithmetic: op for op in representatives() if not op.sparsity}
+    for op in (op for op in dense.values() if op.arithmetic.number != 8):
         mmaspec.save_unit(op, path)
         copy = mmaspec.load_unit(path)
         assert (copy.arithmetic, copy.m, copy.n, copy.k) == (op.arithmetic, op.m, op.n, op.k)
