@@ -42,19 +42,22 @@ def test_no_correct_kernel_fails(op):
 
 
 @pytest.mark.parametrize(
-    ("arch", "type", "large", "small", "share"),
+    ("arch", "type", "large", "small", "order", "share"),
     [
-        ("H100", "e4m3", 2.0**7, (1.875, 1), 0.4),
-        ("A100", "f16", 2.0**12, (2 - 2**-10, 0.5), 0.3),
-        ("MI100", "f16", 2.0**12, (1, 0.25), 0.6),
-        ("MI100", "f32", 2.0**12, (1, 1), 0.7),
-        ("MI250X", "f16", 1, (2**-15, 1), 0.7),
+        ("H100", "e4m3", 2.0**7, (1.875, 1), None, 0.4),
+        ("H100", "e4m3", 2.0**7, (1.875, 1), "promote_every=2048", 0.4),
+        ("MI100", "f32", 2.0**12, (0.5, 0.5), "promote_every=4", 0.7),
+        ("A100", "f16", 2.0**12, (2 - 2**-10, 0.5), None, 0.3),
+        ("MI100", "f16", 2.0**12, (1, 0.25), None, 0.6),
+        ("MI100", "f32", 2.0**12, (1, 1), None, 0.7),
+        ("MI250X", "f16", 1, (2**-15, 1), None, 0.7),
     ],
 )
-def test_the_bound_is_nearly_reached(arch, type, large, small, share):
+def test_the_bound_is_nearly_reached(arch, type, large, small, order, share):
     a, b = (mmaspec.round_to([[large] + [x] * 2047], type) for x in small)
     op = mmaspec.default_instruction(arch, type)
-    verdict = check_close(D := mmaspec.gemm(a, b.T, arch=op), a, b.T, arch=op)
+    D = mmaspec.gemm(a, b.T, arch=op, order=order)
+    verdict = check_close(D, a, b.T, arch=op, order=order)
     error = abs(large**2 + 2047 * Fraction(small[0]) * Fraction(small[1]) - Fraction(D.item()))
     assert share * verdict.bound.item() < error <= verdict.bound.item()
 

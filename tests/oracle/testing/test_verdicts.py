@@ -85,7 +85,9 @@ def test_a_narrow_merge_must_be_declared_and_the_advice_works():
 
 def test_an_order_may_fit_only_a_shallower_instruction():
     a, b = A[:, :64], B[:64]
-    D = kernel(a, b, instruction="m16n8k8.f32.f16.f16.f32", promote_every=8)
+    D = kernel(
+        a, b, instruction="mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32", promote_every=8
+    )
     assert_close(D, a, b, arch="H100", order="promote_every=8")
 
 
