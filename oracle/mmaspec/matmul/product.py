@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from numbers import Real
 from typing import Any
 
@@ -19,7 +19,7 @@ from mmaspec.matmul.epilogue import Numbers
 from mmaspec.matmul.operands import Arrays, batch_of, check_matrices, instruction_for
 from mmaspec.matmul.options import positive_integer
 from mmaspec.matmul.order import Order, as_order
-from mmaspec.matmul.route import Route, order_of_options, route_of, scalar_format
+from mmaspec.matmul.route import Route, order_of_options, promotion_step, route_of, scalar_format
 from mmaspec.matmul.summation import Summation
 from mmaspec.units.calls import scale_bits, with_places
 from mmaspec.units.catalog import ArchLike
@@ -217,10 +217,8 @@ def operand_bits(op: Instruction, arrays: Arrays, route: Route) -> dict[str, Bit
     formats = {"A": operands[0], "B": operands[1], "C": c_format, "bias": route.scalar_format}
     formats |= {"promote_scale_a": F32, "promote_scale_b": F32}
     if "promote_scale_a" in arrays and order.promote_every:
-        every = order.promote_every
-        chains = (x for chains in route.slices for x in chains)
-        if not all(isinstance(x, range) and x[0] // every == x[-1] // every for x in chains):
-            raise InputError(f"the order {order} has chains that no one promotion scale covers")
+        for columns in chain.from_iterable(route.slices):
+            promotion_step(order, columns)
     bits = {key: to_bits(arrays[key], formats[key], key) for key in formats if key in arrays}
     bits.setdefault("C", np.zeros((), bits_dtype(c_format)))
     scales = scale_bits(op, arrays.get("scale_a"), arrays.get("scale_b"))

@@ -116,6 +116,15 @@ def route_of(order: Order, op: Instruction, length: int, tile: int = 0, tiles: i
     return route
 
 
+def promotion_step(order: Order, columns: Columns) -> int:
+    """Which of the promotion scales along K is a chain's."""
+    places, every = _array(columns), order.promote_every or 1
+    first, *others = set((places[places >= 0] // every).tolist()) or [0]
+    if others:
+        raise InputError(f"the order {order} has chains that no one promotion scale covers")
+    return int(first)
+
+
 def _check_instruction(order: Order, op: Instruction, length: int) -> None:
     for name in ("promote_every", "promote_first"):
         if (interval := getattr(order, name)) and interval % op.k:

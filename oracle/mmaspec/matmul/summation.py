@@ -13,7 +13,7 @@ from mmaspec.formats import F32, Format
 from mmaspec.matmul.epilogue import Numbers, add, convert, multiply, multiply_add
 from mmaspec.matmul.merging import Addends, epilogue, merged
 from mmaspec.matmul.operand_pieces import SCHEMES
-from mmaspec.matmul.route import Columns, Route
+from mmaspec.matmul.route import Columns, Route, promotion_step
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.recode import Bits, bits_dtype
 
@@ -83,7 +83,7 @@ class Summation:
         scales, order = operands[5 if self.op.scale_block else 3 :], self.route.order
         if len(scales) < 2:
             return add(part, total, F32)
-        step = int(columns[0]) // (order.promote_every or 1)
+        step = promotion_step(order, columns)
         rows, scale = (
             Numbers(scales[0][:, :, step, None], F32),
             Numbers(scales[1][:, None, step], F32),

@@ -157,8 +157,9 @@ def test_scales_may_be_applied_one_after_the_other():
         mmaspec.gemm(A, B, order="promote_every=128,promote_with=each-fma", **options) == total
     ).all()
     assert (mmaspec.gemm(A, B, order="deepgemm", **options) != total).any()
-    with pytest.raises(InputError, match="no one promotion scale covers"):
-        mmaspec.gemm(A, B, order="deepgemm,promote_first=16", **options)
+    for change in "promote_first=16", "stagger=64x2,tile=2x0":  # The first tile has no stagger.
+        with pytest.raises(InputError, match="no one promotion scale covers"):
+            mmaspec.gemm(A, B, order=f"deepgemm,{change}", **options)
 
 
 def tf32(x):
