@@ -26,6 +26,7 @@ PARTS = (
     "distinguishing",
     "bulk_vectors",
     "properties",
+    "finding",
     "characterising",
     "mutation",
 )

@@ -37,7 +37,7 @@ Files = Annotated[
     typer.Argument(
         metavar="FILE",
         help="A file for each operand (.npy, CSV or other text; file.npz:name picks an array), "
-        "or one .npz or .safetensors file with arrays named after the operands.",
+        "or one .npz, .safetensors or .pt file with arrays named after the operands.",
     ),
 ]
 ScaleAFile = Annotated[
@@ -112,7 +112,7 @@ def with_data(operands: dict[str, Matrix]) -> dict[str, Matrix]:
 
 def _split(argument: str) -> tuple[str, str | None]:
     """The path and the array's name in file.npz:name."""
-    picked = re.fullmatch(r"(.*?\.(?:npz|safetensors)):(.+)", argument, re.IGNORECASE)
+    picked = re.fullmatch(r"(.*?\.(?:npz|safetensors|pth?)):(.+)", argument, re.IGNORECASE)
     return (picked[1], picked[2]) if picked and not os.path.exists(argument) else (argument, None)
 
 

@@ -1,4 +1,4 @@
-"""mmaspec identify: which instructions could have produced a dump."""
+"""mmaspec identify: which instructions, in which orders, could have produced a dump."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,6 +20,7 @@ from mmaspec.units.instruction import Instruction
 from mmaspec.values.recode import Bits
 from mmaspec.values.text import show_without_payload
 from mmaspec_cli import matrix_input, options
+from mmaspec_cli.kernel_dump import kernel_dump
 from mmaspec_cli.output import note, print_json, progress
 
 
@@ -28,8 +29,8 @@ def command(
         list[str],
         typer.Argument(
             metavar="FILE",
-            help="A vector file; or one .npz or .safetensors file with arrays a, b, c and d; "
-            "or four files A B C D.",
+            help="A vector file; or one .npz, .safetensors or .pt file with arrays a, b, c and d; "
+            "or the files A B D, or A B C D.",
         ),
     ],
     type: options.OperandType = None,
@@ -38,7 +39,7 @@ def command(
         typer.Option(
             "--accumulator",
             metavar="TYPE",
-            help="The type of D. Default: any that can hold its data.",
+            help="The type that the instruction gives. Default: any.",
         ),
     ] = None,
     sparse: Annotated[
@@ -56,18 +57,45 @@ def command(
     round: options.Round = False,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write the separating inputs here."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write the separating inputs here: for orders, as .npz.",
+        ),
     ] = None,
     seed: options.Seed = 0,
     json: options.Json = False,
+    arch: Annotated[
+        str | None,
+        typer.Option(
+            "--arch",
+            metavar="ARCH",
+            help="The GPU whose error bound judges a dump that nothing fits. Default: the loosest.",
+        ),
+    ] = None,
+    output_type: Annotated[
+        str | None,
+        typer.Option(
+            "--output-type",
+            metavar="TYPE",
+            help="What the kernel rounded its sums to. Default: any that can hold D.",
+        ),
+    ] = None,
+    alpha: options.Alpha = 1,
+    beta: options.Beta = 1,
+    bias: matrix_input.BiasFile = None,
 ) -> None:
     """Replay a dump of a, b, c and d, or of matrices A, B, C and D, on every instruction that
-    takes its types. Where several arithmetics fit, offer inputs that would tell them apart.
+    takes its types. If none fits matrices, search kernels' orders along K; and if none of those
+    does, say whether D is within the error bound. Where several fit, offer inputs that would tell
+    them apart.
 
-    Unspecified bits never make a mismatch. The exit status is 1 if no instruction fits.
+    Unspecified bits never make a mismatch. The exit status is 1 if nothing fits.
 
     \b
     mmaspec identify capture.npz --type bf16
+    mmaspec identify A.pt B.pt D.pt --arch H100
     mmaspec identify A.npy B.npy C.npy D.npy --unit design.toml
     """
     units = [load_unit(path) for path in unit or ()]
@@ -75,24 +103,42 @@ def command(
     if len(files) == 1:
         dump = _read(files[0], type, accumulator, units)
         if scale_a or scale_b:
-            raise InputError("--scale-a and --scale-b go with four files: one file holds its own")
+            raise InputError(
+                "--scale-a and --scale-b go with several files: one file holds its own"
+            )
+    elif len(files) in (3, 4):
+        names = "abd" if len(files) == 3 else "abcd"
+        dump = matrix_input.read_operands(files, scale_a, scale_b, names=names, required=len(names))
     else:
-        dump = matrix_input.read_operands(files, scale_a, scale_b, names="abcd", required=4)
+        raise InputError(f"the files are A B [C] D, or one that holds them all; got {len(files)}")
+    if arch is not None:
+        representatives(arch)  # An unknown one is reported even where no verdict is needed.
+    if bias and isinstance(dump, Mapping):
+        dump = {**dump, **matrix_input.read_operands([bias], names=["bias"], required=1)}
     if round and isinstance(dump, Mapping):
-        if accumulator is None:
-            raise InputError("--round needs --accumulator, since D can be rounded to any type")
+        if not (accumulator or output_type):
+            raise InputError(
+                "--round needs --accumulator or --output-type, since D can be rounded to any type"
+            )
         dump = {name: _Rounded(x.name, x.source, x.data) for name, x in dump.items()}
-    operands: dict[str, Any] = dict(dump) if isinstance(dump, Mapping) else {"a": dump}
-    types = matrix_input.file_types(type, operands) if "scale_a" in operands else type
-    with progress("Replaying") as report:
-        found = identify(
-            **operands,
-            type=types,
-            accumulator=accumulator,
-            sparse=sparse,
-            units=units,
-            progress=report,
+    kernel = None
+    if isinstance(dump, Mapping):
+        rounded = output_type or (accumulator if round else None)
+        dump, kernel = kernel_dump(
+            dump, type, accumulator=accumulator, output_type=rounded, alpha=alpha, beta=beta
         )
+    found, plain = None, not (output_type or bias or alpha != 1 or beta != 1)
+    if not kernel and (not plain or (isinstance(dump, Mapping) and "bias" in dump)):
+        raise InputError("--output-type, --alpha, --beta and --bias go with matrices A, B and D")
+    if plain and not (kernel and kernel.beyond_one_chain):
+        try:
+            found = _replay(dump, type, accumulator, sparse, units)
+        except InputError:
+            if sparse or not (kernel and kernel.can_search(units)):
+                raise
+    if kernel and not (found and (found.fitting or sparse or not kernel.can_search(units))):
+        raise typer.Exit(kernel.report(found, units, arch, output, seed, json))
+    assert found
     if not isinstance(dump, Mapping) and found.results < len(dump):
         note(f"left out {len(dump) - found.results} vectors of other types")
     inputs = [
@@ -109,6 +155,20 @@ def command(
     if output:
         note(f"wrote {output}" if inputs else f"no separating inputs, so {output} is not written")
     raise typer.Exit(0 if found.fitting else 1)
+
+
+def _replay(
+    dump: Sequence[Vector] | Mapping[str, Matrix],
+    type: str | None,
+    accumulator: str | None,
+    sparse: bool,
+    units: Sequence[Instruction],
+) -> Identification:
+    operands: dict[str, Any] = dict(dump) if isinstance(dump, Mapping) else {"a": dump}
+    types = matrix_input.file_types(type, operands) if "scale_a" in operands else type
+    options: dict[str, Any] = {"accumulator": accumulator, "sparse": sparse, "units": units}
+    with progress("Replaying") as report:
+        return identify(**operands, **options, type=types, progress=report)
 
 
 class _Rounded(Matrix):
@@ -135,7 +195,7 @@ def _read(
 
     with open_input(path) as file:
         if kind_of(file, path) != "text":
-            arrays = named_matrices(file, path, "abd", ["c", *matrix_input.SCALES])
+            arrays = named_matrices(file, path, "abd", ["c", "bias", *matrix_input.SCALES])
             return matrix_input.with_data(arrays)
         return list(vectors_by_line(file, vector).values())
 

@@ -1,4 +1,4 @@
-"""Matrices from .npy, .npz, .safetensors and text files. A file's content tells its kind."""
+"""Matrices from .npy, .npz, .safetensors, .pt and text files. A file's content tells its kind."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,13 +13,14 @@ from mmaspec.files.numpy_files import NEVER_UNPICKLED, NPY_MAGIC, ZIP_MAGIC, npz
 from mmaspec.files.reading import PathName, located, open_input, size_of
 from mmaspec.files.safetensors import safetensors_arrays
 from mmaspec.files.tables import Table, read_table
+from mmaspec.files.torch_files import is_torch_archive, torch_arrays
 from mmaspec.formats import F64, Format
 from mmaspec.values.arrays import as_array, round_to, to_bits
 from mmaspec.values.dtypes import format_of, type_of
 from mmaspec.values.recode import Bits, bits_dtype
 from mmaspec.values.text import is_bit_pattern, parse_number, quoted
 
-ARCHIVES = (".npz", ".safetensors")
+ARCHIVES = (".npz", ".safetensors", ".pt")
 """The kinds of file that hold named arrays."""
 
 
@@ -104,20 +105,20 @@ class Matrix:
 
 
 def kind_of(file: BinaryIO, path: PathName) -> str:
-    """The kind of an open file, by its first bytes: .npy, .npz, .safetensors or text."""
+    """The kind of an open file, by its first bytes: .npy, .npz, .safetensors, .pt or text."""
     start = file.read(9)
     file.seek(0)
     if start.startswith(NPY_MAGIC):
         return ".npy"
     if start.startswith(ZIP_MAGIC):
-        return ".npz"
+        return ".pt" if is_torch_archive(file) else ".npz"
     if start[4:] == b"\0\0\0\0{":
         return ".safetensors"
     if start[:1] == b"\x80" and start[1:2] in (b"\2", b"\3", b"\4", b"\5"):
         raise InputError(f"it is a pickle, and {NEVER_UNPICKLED}")
     if start.startswith(b"\x1f\x8b"):
         raise InputError("it is compressed with gzip: unpack it first")
-    if (suffix := Path(path).suffix.lower()) in (".npy", *ARCHIVES):
+    if (suffix := Path(path).suffix.lower()) in (".npy", ".pth", *ARCHIVES):
         problem = f"it is truncated, or is not a {suffix} file" if start else "it is empty"
         raise InputError(problem)
     return "text"
@@ -144,12 +145,12 @@ def read_matrix(path: PathName, name: str, key: str | None = None) -> Matrix:
 def named_matrices(
     file: BinaryIO, path: PathName, required: Sequence[str], optional: Sequence[str] = ()
 ) -> dict[str, Matrix]:
-    """The arrays of an open .npz or .safetensors file that have these names, in any case."""
+    """The arrays of an open .npz, .safetensors or .pt file that have these names, in any case."""
     kind = kind_of(file, path)
     if kind not in ARCHIVES:
         raise InputError(
             f"it holds one matrix: give a file for each of {', '.join(required)}, "
-            "or one .npz or .safetensors file with arrays of those names"
+            "or one .npz, .safetensors or .pt file with arrays of those names"
         )
     arrays = _arrays(file, kind)
     keys = {name: _find(name, arrays) for name in (*required, *optional)}
@@ -162,7 +163,7 @@ _Arrays = dict[str, Callable[[], NDArray[Any]]]
 
 
 def _arrays(file: BinaryIO, kind: str) -> _Arrays:
-    return npz_arrays(file) if kind == ".npz" else safetensors_arrays(file)
+    return {".npz": npz_arrays, ".pt": torch_arrays}.get(kind, safetensors_arrays)(file)
 
 
 def _find(name: str, keys: Iterable[str]) -> str | None:

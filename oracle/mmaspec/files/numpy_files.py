@@ -79,7 +79,7 @@ def npz_arrays(file: IO[bytes]) -> dict[str, Callable[[], NDArray[Any]]]:
         archive = zipfile.ZipFile(file)
     members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
     if not members and any(name.endswith(".pkl") for name in archive.namelist()):
-        raise InputError(f"it is a pickle from torch.save, and {NEVER_UNPICKLED}")
+        raise InputError(f"it holds a pickle, and {NEVER_UNPICKLED}")
     if "xl/workbook.xml" in archive.namelist():
         raise InputError("it is a spreadsheet: save it as CSV")
     arrays = {member.filename[:-4]: partial(_read_member, archive, member) for member in members}

@@ -37,6 +37,8 @@ def add(x: Numbers, y: Numbers, format: Format) -> Numbers:
     if format in (F16, BF16) and x.format == y.format == format:
         # f32 has more than twice their bits, so rounding the sum twice is rounding it once.
         return convert(add(x, y, F32), format)
+    if format == F32:
+        x, y = _widened(x, format), _widened(y, format)
     return _on_host(np.add, x, y, format) or multiply_add(x, _ONE, y, format)
 
 

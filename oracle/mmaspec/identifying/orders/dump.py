@@ -167,11 +167,14 @@ class Dump:
                 x["B"] = x["B"] * x[f"{stem}_b"][:, np.arange(self.length) // block]
             exact = self.scalars.get("alpha", 1) * (x["A"] @ x["B"]) + x.get("bias", 0)
             error = abs(x["D"] - exact - self.scalars.get("beta", 1) * x.get("C", 0)).ravel()
-            ulp = np.maximum(abs(x["D"]), 2.0**output.min_exponent) * 2.0**-output.fraction_bits
-            error[~np.isfinite(error)], ulp = 0, np.nan_to_num(ulp.ravel(), nan=1)
-            best = np.argsort(-error / ulp)[:256]
+            size = np.fmax(abs(x["D"]).ravel(), 2.0**output.min_exponent)
+            ulp = np.ldexp(0.5, np.frexp(size)[1] - output.fraction_bits)
+            # What is left of an error once the last rounding has taken its share.
+            error = np.where(np.isfinite(error), np.maximum(error - ulp / 2, 0), 0)
+            best = np.lexsort((size, -error / ulp))[:32]
             # Among those, a large error is the least likely to be matched by chance.
-            best = best[np.argsort(-error[best] / (ulp[best] + np.median(error[best]) / 4))]
+            worth = error[best] / (ulp[best] + np.median(error[best]) / 4)
+            best = best[np.argsort(-worth, kind="stable")]
         entry, row, column = np.unravel_index(best, x["D"].shape)
         return np.asarray((entry * shape[-2] + row) * shape[-1] + column)
 
@@ -182,16 +185,21 @@ class Dump:
             for name, x in self.bits.items()
         }
 
+    def arguments(self, rows: slice) -> dict[str, Any]:
+        """For some rows of the product: D, and what `gemm` needs beside a unit and an order."""
+        x: dict[str, Any] = self._within(rows)
+        if "C" in x:
+            x["C"] = from_bits(x["C"], self.formats["C"])
+        return x | dict(self.scalars) | {"output_type": self.formats["D"]}
+
     def mismatches(self, op: Instruction, order: Order) -> Places:
         """Some elements that `gemm` does not give in this order. None, only if it gives them all."""
         shape, output = self.bits["D"].shape, self.formats["D"]
         starts: Sequence[int] = [0] if order.tile else [0, *range(_FIRST_ROWS, shape[-2], _BAND)]
         for start, stop in zip(starts, [*starts[1:], shape[-2]], strict=True):
-            x: dict[str, Any] = self._within(slice(start, stop))
-            if "C" in x:
-                x["C"] = from_bits(x["C"], self.formats["C"])
+            x = self.arguments(slice(start, stop))
             D = x.pop("D")
-            ours = gemm(**x | dict(self.scalars), arch=op, order=order, output_type=output)
+            ours = gemm(**x, arch=op, order=order)
             ours = _bits(Matrix("D", "", ours), output, output)
             if not np.array_equal(ours, D) and (wrong := ~same_value(ours, D, output)).any():
                 *batch, row, column = np.nonzero(wrong)

@@ -79,18 +79,10 @@ def find_order(
         A, B, D = dump_of_calls(A, B, D, type, shape, device, seed)
     elif B is None or D is None or shape is not None or device is not None:
         raise InputError("find_order takes A, B and D; or a function, with A and B or with a shape")
-    given = _matrices({"A": A, "B": B, "D": D} | others)
-    scalars = _scalars(alpha=alpha, beta=beta)
-    if beta == 0 or C is None:
-        given.pop("C", None)
-        scalars.pop("beta", None)
-    units = _units(_types(type, given), arch, accumulator)
-    op = units[0][0]
-    output = None if output_type is None else result_format(op, None, output_type)
-    if (length := math.prod(given["A"].shape[-1:])) > _LONGEST:
-        raise InputError(f"orders are searched up to K = {_LONGEST:,}, and not for {length:,}")
+    options = {"type": type, "arch": arch, "accumulator": accumulator, "output_type": output_type}
+    dumps, units = readings({"A": A, "B": B, "D": D} | others, **options, alpha=alpha, beta=beta)
     if limit is None:
-        limit = max(_FEWEST, min(_MOST, _WORK // max(1, math.prod(given["D"].shape) * length)))
+        limit = max(_FEWEST, min(_MOST, _WORK // (dumps[0].bits["D"].size * dumps[0].length)))
     limit, steps = positive_integer("limit", limit), 0
 
     def tick() -> None:
@@ -99,10 +91,32 @@ def find_order(
         if progress:
             progress(steps, steps + 1)
 
-    for dump in Dump.readings(given, op, scalars, output):
+    for dump in dumps:
         if fits := search(dump, units, limit, tick):
             return fits
     return Fits()
+
+
+def readings(
+    operands: Mapping[str, Any],
+    *,
+    type: Any,
+    arch: Any,
+    accumulator: Any,
+    output_type: Any,
+    alpha: float,
+    beta: float,
+) -> tuple[list[Dump], list[Unit]]:
+    """The ways to read `find_order`'s operands, and the units that take them."""
+    given, scalars = _matrices(operands), _scalars(alpha=alpha, beta=beta)
+    if beta == 0 or "C" not in given:
+        given.pop("C", None)
+        scalars.pop("beta", None)
+    units = _units(_types(type, given), arch, accumulator)
+    output = None if output_type is None else result_format(units[0][0], None, output_type)
+    if (length := math.prod(given["A"].shape[-1:])) > _LONGEST:
+        raise InputError(f"orders are searched up to K = {_LONGEST:,}, and not for {length:,}")
+    return list(Dump.readings(given, units[0][0], scalars, output)), units
 
 
 def _matrices(operands: Mapping[str, Any]) -> dict[str, Matrix]:
@@ -157,15 +171,20 @@ def _units(types: OperandTypes, arch: Any, accumulator: str | Format | None) -> 
     if types.a == types.b and types.a in (F32, TF32):
         formats = (TF32, F32, BF16) if types.a == F32 else (TF32,)
         kinds = [replace(types, a=format, b=format) for format in formats]
-    names = established_names() if arch is None else several(arch)
-    ops = [op for name in names for op in (_built_in(name) if arch is None else _dense(name))]
+    known = established_names()
+    names = known if arch is None else several(arch)
+    ops = [
+        op
+        for name in names
+        for op in (_named if isinstance(name, str) and name in known else _dense)(name)
+    ]
     units: dict[Arithmetic, list[Instruction]] = {}
     for kind in kinds:
         fitting = [op for op in ops if kind.fit(op) and wanted in (None, op.d_format)]
         for op in sorted(fitting, key=lambda op: -op.d_format.width):
             units.setdefault(op.arithmetic, []).append(op)
     if not units or (types.a == F32 and next(iter(units)).a_format == BF16):
-        where = "" if arch is None else f" of {', '.join(map(str, names))}"
+        where = f" of {names[0]}" if len(names) == 1 else ""
         raise InputError(f"no instruction{where} takes {types}" + f" to {wanted}" * bool(wanted))
     return list(units.values())
 
@@ -177,4 +196,4 @@ def _dense(arch: ArchLike) -> list[Instruction]:
     return sorted(ops, key=lambda op: (ranks.get(op.family, 0), -op.k))
 
 
-_built_in = cache(_dense)
+_named = cache(_dense)

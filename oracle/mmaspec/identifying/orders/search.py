@@ -23,7 +23,7 @@ from mmaspec.units.instruction import Instruction
 Unit = Sequence[Instruction]
 """The instructions of one arithmetic, each architecture's most usual one first."""
 
-_ROUNDS = 1, 2, 4, 8, 16
+_ROUNDS = 1, 2, 4, 8
 """How many of the ranked elements have been tried after each round."""
 _WITNESSES = 12
 """So many of the elements that refute one candidate are tried on the others."""

@@ -116,9 +116,9 @@ def signature(route: Route, output: Format, addends: frozenset[str]) -> Hashable
     merge = order.merge or route.total_format.name
     if route.count == 1:
         merge = ""
-    elif output == wide and (merge == "parts" or (merge == "serial" and not late)):
-        merge = wide.name
-    elif merge == "parts" and output == route.total_format:
+    elif (output == wide and (merge == "parts" or (merge == "serial" and not late))) or (
+        merge == "parts" and output == route.total_format
+    ):
         merge = wide.name
     elif route.count == 2 and not late and merge == output.name != wide.name:
         merge = wide.name if output == route.total_format else "parts"
