@@ -156,7 +156,9 @@ def read_scalar(name: str, value: Any, op: Instruction) -> Numbers | None:
     if array == 1:
         return None
     if (format := scalar_format(op.d_format)).integer:
-        raise InputError(f"{op.name} gives integers, and takes no {name}")
+        if name == "beta" and array == 0:
+            return Numbers(np.zeros((), bits_dtype(format)), format)
+        raise InputError(f"{op.name} gives integers, for which alpha is 1, and beta is 0 or 1")
     return Numbers(to_bits(round_to(array, format), format, name), format)
 
 
@@ -216,11 +218,6 @@ def operand_bits(op: Instruction, arrays: Arrays, route: Route) -> dict[str, Bit
     operands = (F32, F32) if order.operands else (op.a_format, op.b_format)
     formats = {"A": operands[0], "B": operands[1], "C": c_format, "bias": route.scalar_format}
     formats |= {"promote_scale_a": F32, "promote_scale_b": F32}
-    if "promote_scale_a" in arrays and order.promote_every:
-        every = order.promote_every
-        chains = (x for chains in route.slices for x in chains)
-        if not all(isinstance(x, range) and x[0] // every == x[-1] // every for x in chains):
-            raise InputError(f"the order {order} has chains that no one promotion scale covers")
     bits = {key: to_bits(arrays[key], formats[key], key) for key in formats if key in arrays}
     bits.setdefault("C", np.zeros((), bits_dtype(c_format)))
     scales = scale_bits(op, arrays.get("scale_a"), arrays.get("scale_b"))

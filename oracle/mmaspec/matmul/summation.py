@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mmaspec.errors import InputError
 from mmaspec.fast.chain import chain
 from mmaspec.fast.paths import Tick
 from mmaspec.formats import F32, Format
@@ -83,7 +84,9 @@ class Summation:
         scales, order = operands[5 if self.op.scale_block else 3 :], self.route.order
         if len(scales) < 2:
             return add(part, total, F32)
-        step = int(columns[0]) // (order.promote_every or 1)
+        steps = np.asarray(columns) // (order.promote_every or 1)
+        if (step := steps[0]) < 0 or (steps[steps >= 0] != step).any():
+            raise InputError(f"the order {order} has chains that no one promotion scale covers")
         rows, scale = (
             Numbers(scales[0][:, :, step, None], F32),
             Numbers(scales[1][:, None, step], F32),

@@ -100,3 +100,10 @@ def test_tensors_in_give_an_int32_tensor_out():
     A, B, C = operands("u8", "s8", 70)
     D = mmaspec.gemm(*map(torch.tensor, (A.astype("u1"), B.astype("i1"), C)), arch="R9700")
     assert_equal(D.numpy(), wrapped(A @ B + C))
+
+
+def test_a_beta_of_zero_leaves_c_out():
+    a, b = np.int8([[2, 3]]), np.int8([[4], [5]])
+    assert mmaspec.gemm(a, b, 100, arch="A100", beta=0, bias=1).item() == 24
+    with pytest.raises(mmaspec.InputError, match="beta is 0 or 1"):
+        mmaspec.gemm(a, b, 100, arch="A100", beta=2)

@@ -308,3 +308,13 @@ def test_the_guide_lists_each_known_order_as_it_is():
         text = f"`{known.order}`" if known.order else "The default"
         assert f"| `{name}` | {known.kernels} | {text} | {known.evidence} |" in guide
         assert known.source.split("github.com/")[1] in guide
+
+
+@pytest.mark.parametrize("order", ["stagger=16x2,tile=1x0", "stream=8,grain=16,tile=1x0"])
+def test_promotion_scales_must_cover_the_chains_of_every_tile(order):
+    a, b = np.ones((6, 64), np.float16), np.ones((64, 1), np.float16)
+    scales = {"promote_scale_a": np.float32([[1, 4]]), "promote_scale_b": np.float32([[1], [1]])}
+    whole = "stagger=32x2,tile=1x0,promote_every=32"
+    assert (mmaspec.gemm(a, b, arch="A100", order=whole, **scales) == 32 + 4 * 32).all()
+    with pytest.raises(InputError, match="no one promotion scale covers"):
+        mmaspec.gemm(a, b, arch="A100", order=f"{order},promote_every=32", **scales)
