@@ -10,23 +10,27 @@ from mmaspec.errors import InputError, InputTypeError, suggest
 Capability = tuple[int, int]
 """NVIDIA's compute capability, as `torch.cuda.get_device_capability` gives it."""
 
-_BRANDS = r"nvidia|amd|geforce|tesla|instinct|radeon( ai)?( pro)?|jetson|agx"
+_BRANDS = r"nvidia|amd|geforce|tesla|instinct|radeon( ai)?( pro)?|jetson|agx|grid"
 _CHIP = r" *((rtx|gtx|rx|mi|sm|gfx|[cr]dna|pro|quadro|[abhlt]|g[bh]) +)*\S*"
 _BOARDS = (
     r"(sxm|hbm)\d?e?|pcie|nvl|dgxs|fhhl|oam|vf|hf|ac|3e|\d+ ?gb?|\d+[abcq]|pg\d+ \d+|mig .*|ls|ti"
     r"|super|d( v2)?|xtx?|gre|[sm]|sff|nano|nx|generation|laptop|mobile|gpu|graphics|with|max q"
-    r"|design|(server|workstation) edition|blackwell|dual slot|developer kit"
+    r"|design|(server|workstation) edition|blackwell|dual slot"
+    r"|(engineering reference )?developer kit"
 )
 _GLUED_BOARDS = r"(?<=\d)(sxm\d?|pcie|nvl|\d\dgb|hbm\de?|ti|super|xtx?|gre|(?<=\d{4})[dsm])+$"
 
 _NOT_MODELLED = {
     r"gtx16\d\d|(quadro)?t(400|[56]00|550|1[02]00|2000)": "is a Turing chip with no tensor cores",
-    r"(gtx?|mx)\d+|(quadro)?(g?p|[km])\d+|(gtx)?titan(xp?|z)?|pascal|maxwell|kepler|sm[2-6]\d"
+    r"gtx?\d+|mx(?!570)\d+|(quadro)?(g?p|[km])\d+|(gtx)?titan(xp?|z)?|pascal|maxwell|kepler|sm[2-6]\d"
     r"|nano|tx[12]": "has no tensor cores",
     r"rx[56]\d{3}|rx[45]\d0|w[56]\d00x?|v[56]20|mi(25|50|60)|(rx)?vega.*|vii|rdna[12]?"
-    r"|gfx(\d0[0-7c]|10[1-3]\w)": "has no matrix instructions",
-    r"(sm|gfx)\d\w*|xavier|(vera)?rubin.*|v?r[123]00|mi[4-9]\d\dx?|[cr]dna[5-9]|(intel)?gaudi.*"
-    r"|tpu.*|(intel)?arc[ab].*|applem\d.*|trainium.*": "has an arithmetic that is not known here",
+    r"|6[168]0m?|gfx(\d0[0-7c]|10[1-3]\w)": "has no matrix instructions",
+    r"(sm|gfx)\d\w*|xavier|(vera)?rubin.*|v?r[123]00|mi[4-9]\d\dx?|[cr]dna[5-9]|gaudi.*"
+    r"|tpu.*|arc[ab].*|applem\d.*|trainium.*"
+    r"|intel.*|ascend.*|mx570.*|cmp.*": "has an arithmetic that is not known here",
+    r"rtx[3-6]000": "needs its whole name, such as Quadro RTX 6000, RTX A6000 or RTX 6000 Ada",
+    r"graphics": "needs the name of its product, or its target, such as gfx1103",
 }
 
 
@@ -42,6 +46,7 @@ def _squeeze(name: str) -> str:
     chip, *_, board = re.split(f"^({_CHIP})", name, maxsplit=1)[1:]
     board = re.sub(rf" ({_BOARDS})(?= |$)", "", " ".join(["", *board.split()]))
     name = re.sub(_GLUED_BOARDS, "", (chip + board).replace(" ", ""))
+    name = re.sub(r"^([ahv]100)(dx?|x|l|xm)$", r"\1", name)  # as virtual GPUs are named
     return re.sub(r"^(sm1\d\d)f$", r"\1", name)
 
 

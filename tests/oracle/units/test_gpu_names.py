@@ -7,13 +7,14 @@ from mmaspec_proofs import distinguish
 
 ALIASES = {
     "Volta": ["V100", "sm_70", "Tesla V100-SXM2-16GB", "Tesla V100S-PCIE-32GB"],
-    "Turing": ["t4", "SM_75", "RTX 2080 Ti", "Quadro RTX 6000", (7, 5)],
+    "Turing": ["t4", "SM_75", "RTX 2080 Ti", "Quadro RTX 6000", (7, 5), "GRID T4-16Q"],
     "Ampere": ["A100", "a100-sxm4-80gb", "sm_80", "sm_86", "rtx3090", "Jetson Orin", "RTX 2050",
-               "NVIDIA Jetson AGX Orin 64GB", "A100 80GB PCIe MIG 1g.10gb", "A40-48Q", "8.6"],
+               "NVIDIA Jetson AGX Orin 64GB", "A100 80GB PCIe MIG 1g.10gb", "A40-48Q", "8.6",
+               "GRID A100D-40C", "NVIDIA Jetson Orin NX Engineering Reference Developer Kit"],
     "Ada Lovelace": ["ada", "ada_lovelace", "RTX 4090", " rtx  4090 ", "L40S", "sm_89",
                      "RTX 6000 Ada Generation", "NVIDIA GeForce RTX 4090 Laptop GPU"],
     "Hopper": ["H100", "NVIDIA H100 80GB HBM3", "h200", "sm_90a", "sm90", "GH200 480GB", "H20-3e",
-               (9, 0), "compute_90"],
+               (9, 0), "compute_90", "NVIDIA H100L-47C"],
     "Blackwell": ["B200", "GB200", "sm_100a", "sm_100f", (10, 0)],
     "RTX Blackwell": ["rtx-blackwell", "NVIDIA GeForce RTX 5090", "sm_120a", "sm_120f",
                       "RTX PRO 6000 Blackwell Server Edition"],
@@ -60,6 +61,13 @@ def test_a_capability_is_one_gpu_even_where_a_list_is_taken():
         ("gfx1250", "not known"),
         ("MI450X", "not known"),
         ("Jetson AGX Xavier", "not known"),
+        ("GeForce MX450", "no tensor cores"),
+        ("GeForce MX570", "not known"),
+        ("Radeon 680M", "no matrix instructions"),
+        ("Intel(R) Data Center GPU Max 1550", "not known"),
+        ("Ascend 910B", "not known"),
+        ("RTX 6000", "Quadro RTX 6000"),
+        ("AMD Radeon Graphics", "gfx"),
     ],
 )
 def test_a_real_gpu_that_is_not_modelled_is_told_so_and_gets_no_guess(name, reason):
