@@ -11,7 +11,8 @@ from mmaspec.files.atomic import atomic_write
 from mmaspec_cli import options, unit_input
 from mmaspec_cli.output import note, print_json
 
-_BY_SUFFIX = {".h": "c", ".c": "c", ".sv": "systemverilog", ".v": "systemverilog", ".smt2": "smt2"}
+_BY_SUFFIX = dict.fromkeys([".h", ".c", ".hpp", ".cuh"], "c")
+_BY_SUFFIX |= {".sv": "systemverilog", ".v": "systemverilog", ".smt2": "smt2"}
 
 
 def command(

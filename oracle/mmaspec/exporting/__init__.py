@@ -4,7 +4,7 @@ import re
 
 from mmaspec.errors import InputError, InputTypeError, suggest
 from mmaspec.exporting.c import c_header
-from mmaspec.exporting.reserved import RESERVED
+from mmaspec.exporting.reserved import is_taken
 from mmaspec.exporting.smt2 import smt2_functions
 from mmaspec.exporting.systemverilog import verilog_modules
 from mmaspec.exporting.tracing import trace
@@ -38,5 +38,5 @@ def check_name(name: object) -> None:
     """A function's or a module's name must be a plain word in all three languages."""
     if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", name)):
         raise InputError(f"a name is a letter, and then letters, digits or _, not {name!r}")
-    if name in RESERVED:
+    if is_taken(name):
         raise InputError(f"{name!r} is a reserved word in C, C++, SystemVerilog or SMT-LIB")

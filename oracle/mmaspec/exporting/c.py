@@ -196,7 +196,7 @@ def c_header(op: Instruction, program: Program) -> str:
     lines = [
         *heading(op, program.ports, "//", usage),
         "",
-        f"#ifndef {macro}_H\n#define {macro}_H\n",
+        f"#ifndef MMASPEC_{name}_H\n#define MMASPEC_{name}_H\n",
     ]
     lines += [_helpers("plain.h", name), *wide * any(f"{name}_wide" in line for line in body)]
     return "\n".join([*lines, *body, "#endif\n"])

@@ -1,5 +1,7 @@
 """Words that can't be names in C, C++, SystemVerilog or SMT-LIB, or that the printers use."""
 
+import re
+
 _WORDS = """
 a b c d scale_a scale_b selected out main bit_length alignas alignof always always_comb always_ff
 always_latch alias and as asm assert assign assume auto automatic before begin bind bins bit bool
@@ -19,3 +21,15 @@ weak while wildcard wire with within wor xnor xor
 """
 
 RESERVED = frozenset(_WORDS.split())
+
+_NOT_AT_THE_TOP = re.compile(
+    r"end(case|checker|class|clocking|config|function|generate|group|interface|module|package"
+    r"|primitive|program|property|sequence|specify|table|task)|(supply|pull|strong|weak|highz|tri"
+    r"|bufif|notif|r?tranif)[01]|r?[cnp]mos|pullup|pulldown|u?int\w*_t|U?INT\w*_(C|MIN|MAX)"
+    r"|(size|wchar)_t|(abs|exp|fma|floor|ceil|log|pow|round|sqrt|trunc)[fl]?|linux|unix"
+)
+
+
+def is_taken(name: str) -> bool:
+    """Whether a function or a module can't have this name, which C's library may also use."""
+    return name in RESERVED or bool(_NOT_AT_THE_TOP.fullmatch(name))

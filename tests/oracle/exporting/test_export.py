@@ -82,6 +82,9 @@ def test_a_units_name_stays_text(language):
         ("export H100 --type f16 --language rust", "unknown language"),
         ("export H100 --type f16 --language c --name 2dot", "a name is a letter"),
         ("export H100 --type f16 --language c --name module", "reserved word"),
+        ("export H100 --type f16 --language c --name endmodule", "reserved word"),
+        ("export H100 --type f16 --language c --name uint8_t", "reserved word"),
+        ("export H100 --type f16 --language c --name fma", "reserved word"),
         ("export H100 --language c", "name an instruction"),
         ("vectors H100 --type f16 --testbench --name a;b", "a name is a letter"),
         ("vectors H100 --type f16 --name dot", "--testbench"),
@@ -125,3 +128,9 @@ def test_random_vectors_follow_the_suite_and_are_the_oracles(unit):
             vector.d,
             vector.match == "value",
         )
+
+
+def test_names_that_differ_only_in_case_have_their_own_include_guards():
+    unit = mmaspec.default_instruction("V100", "f16")
+    headers = (mmaspec.export(unit, "c", name=name) for name in ("mma", "MMA"))
+    assert len({header.split("#ifndef ")[1].split()[0] for header in headers}) == 2
