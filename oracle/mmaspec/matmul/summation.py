@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from mmaspec.errors import InputError
 from mmaspec.fast.chain import chain
 from mmaspec.fast.paths import Tick
 from mmaspec.formats import F32, Format
 from mmaspec.matmul.epilogue import Numbers, add, convert, multiply, multiply_add
 from mmaspec.matmul.merging import Addends, epilogue, merged
 from mmaspec.matmul.operand_pieces import SCHEMES
-from mmaspec.matmul.route import Columns, Route
+from mmaspec.matmul.route import Columns, Route, promotion_step
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.recode import Bits, bits_dtype
 
@@ -84,9 +83,7 @@ class Summation:
         scales, order = operands[5 if self.op.scale_block else 3 :], self.route.order
         if len(scales) < 2:
             return add(part, total, F32)
-        steps = np.asarray(columns) // (order.promote_every or 1)
-        if (step := steps[0]) < 0 or (steps[steps >= 0] != step).any():
-            raise InputError(f"the order {order} has chains that no one promotion scale covers")
+        step = promotion_step(order, columns)
         rows, scale = (
             Numbers(scales[0][:, :, step, None], F32),
             Numbers(scales[1][:, None, step], F32),
