@@ -195,6 +195,8 @@ def format_named(name: str | Format) -> Format:
         return _BY_NAME[key]
     fields = re.fullmatch(r"e([1-9][0-9]{0,3})m([1-9][0-9]{0,3})", key)
     known_names = [*FORMATS, *INTEGER_FORMATS]
+    if key == "fp6":
+        raise InputError("fp6 could be e2m3 or e3m2: give one of those")
     if _NOT_MODELLED.fullmatch(key):
         raise InputError(
             f"{name} is a real type, but no unit that mmaspec models takes it. "

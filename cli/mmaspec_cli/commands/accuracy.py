@@ -46,7 +46,7 @@ def command(
             "--type",
             metavar="TYPE",
             help="What A and B are rounded to (f16, fp8, nvfp4, int8). Repeatable. "
-            "Default: their own dtype if it is narrower than f32, else f16.",
+            "Default: their own dtype if it is a float narrower than f32, else f16.",
         ),
     ] = None,
     instruction: Annotated[

@@ -277,7 +277,9 @@ class _Recorder:
     @_hears(fixed_point.add)
     def on_add(self, result: Fixed, _: Sequence[Fixed]) -> None:
         value = fixed_value(result)
-        self.note(StageName.ADD, self.term(result, value, value))
+        self.note(
+            StageName.ADD, self.term(result, value, value), exponent=0 if self.integer else None
+        )
 
     @_hears(floored_sum.normalise_down)
     def on_normalise_down(self, result: Fixed, value: Fixed, format: Format, kept: int) -> None:

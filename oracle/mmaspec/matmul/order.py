@@ -91,8 +91,8 @@ class Order:
                 raise InputError(f"an order with {name} needs {needed}")
         if self.operands and "x" in self.operands and not self.promote_every:
             raise InputError(f"{self.operands} needs promote_every: the K of one split product")
-        if self.stream and self.slices != 1:
-            raise InputError("an order has slices or stream, not both")
+        if self.stream and (self.slices != 1 or self.share != "ceil"):
+            raise InputError("an order with stream has no slices and no share")
         if self.merge == "serial" and self.sequence in ("pairwise", "halving"):
             raise InputError(f"a serial merge takes one slice at a time, and not {self.sequence}")
         if self.reads and self.reads[1] % self.reads[2]:

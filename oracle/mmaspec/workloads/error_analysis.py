@@ -83,7 +83,7 @@ def accuracy(
         kernel's result: `mmaspec.testing` checks one of those.
     :param arch: One or several. Default: all that have the type, but for assumed ones.
     :param type: One or several, which A and B are rounded or quantised to. Default: their dtypes,
-        if those are narrower than f32; else f16.
+        if those are floats narrower than f32; else f16.
     :param instruction: One or several, in place of the default ones.
     :param accumulator: As for `gemm`, and so are `order`, `split_k` and `promote_every`.
     :param output_type: The result is rounded to it, which counts as accumulation error.

@@ -266,6 +266,7 @@ def test_every_known_order_sums_all_of_k_once(name):
         ({"order": "slices=0"}, "at least 1"),
         ({"order": "merge=cereal"}, "'parts', 'serial' or a format"),
         ({"order": "stripes=2"}, "2 positive integers"),
+        ({"order": "stream=4,tile=2x2,share=floor"}, "no slices and no share"),
         ({"order": "stagger=64x4"}, "needs tile"),
         ({"order": "merge=serial,sequence=pairwise"}, "one slice at a time"),
         ({"order": "operands=tf32x3"}, "needs promote_every"),

@@ -235,6 +235,7 @@ def test_the_default_instruction(arch, type, accumulator, name):
         ("H100", "nvfp4", None, "no matrix instruction"),
         ("H100", "f61", None, "unknown format"),
         ("H100", "int16", None, "int16 is a real type, but no unit .* takes it. Modelled"),
+        ("B200", "fp6", None, "e2m3 or e3m2"),
         ("T4", "b1", None, "by XOR alone"),
     ],
 )
