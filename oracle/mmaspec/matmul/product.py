@@ -156,7 +156,9 @@ def read_scalar(name: str, value: Any, op: Instruction) -> Numbers | None:
     if array == 1:
         return None
     if (format := scalar_format(op.d_format)).integer:
-        raise InputError(f"{op.name} gives integers, and takes no {name}")
+        if name == "beta" and array == 0:
+            return Numbers(np.zeros((), bits_dtype(format)), format)
+        raise InputError(f"{op.name} gives integers, for which alpha is 1, and beta is 0 or 1")
     return Numbers(to_bits(round_to(array, format), format, name), format)
 
 
