@@ -39,6 +39,10 @@ def torch_arrays(file: BinaryIO) -> dict[str, Callable[[], NDArray[Any]]]:
             "it is from torch.save, and reading it needs PyTorch: "
             "install torch, or save the arrays as .npz or .safetensors"
         ) from None
+    if torch.__version__ < "2.6":  # torch's own string compares as a version.
+        raise InputError(
+            f"reading a file from torch.save needs PyTorch 2.6, not {torch.__version__}"
+        )
     try:
         with warnings.catch_warnings(action="ignore"):
             saved = torch.load(file, map_location="cpu", weights_only=True)

@@ -10,6 +10,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
+import torch
 
 from mmaspec import InputError, InputTypeError, MmaspecError
 from mmaspec.files.matrices import read_matrix
@@ -140,7 +141,8 @@ def test_nothing_is_unpickled(tmp_path):
         saved(np.save, objects),
         saved(np.savez, A=objects),
         pickle.dumps(trap),
-        zipped("archive/data.pkl", pickle.dumps(trap)),
+        zipped("data.pkl", pickle.dumps(trap)),
+        saved(lambda file: torch.save({"A": trap}, file)),
     ):
         with pytest.raises(InputError, match="never unpickles"):
             read(tmp_path, content, "m.npy")

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from command_line import mmaspec_command
-from mmaspec import InputError
+from mmaspec import InputError, MmaspecError
 from mmaspec.files.matrices import read_matrix
 
 X = torch.tensor([[1.0, -2.0, 0.5], [3.0, 0.0, 4.0]])
@@ -51,7 +51,7 @@ def test_other_commands_read_them(path):
 )
 def test_what_is_refused(path, value, message):
     torch.save(value, path)
-    with pytest.raises(Exception, match=f"x.pt: .*{message}"):
+    with pytest.raises(MmaspecError, match=f"x.pt: .*{message}"):
         read_matrix(path, "A")
 
 

@@ -97,7 +97,7 @@ class Kernel:
             return [places[:rest] + [ZERO] * (self.tile - rest) + places[rest:]]
         if self.loop == "stripes":
             stripes = pieces(places, self.tile // self.warps)
-            return [sum(stripes[warp :: self.warps], []) for warp in range(self.warps)]
+            return [np.concatenate(stripes[warp :: self.warps]) for warp in range(self.warps)]
         if self.loop == "reads":
             fours = pieces(places, 4)
             return [[x for run in pieces(fours, 8) for four in run[::2] + run[1::2] for x in four]]
@@ -144,6 +144,6 @@ def test_the_true_order_is_listed_and_a_bug_fits_none(seed):
     same = [fit for fit in fits if fit.op.arithmetic == kernel.op.arithmetic]
     assert any(fit.arch == kernel.op.arch and fit.same_as(kernel.text) for fit in same), str(fits)
     assert fits.complete
-    assert same == fits
+    assert (mmaspec.gemm(a[:K].T, b[:K], **fits[-1].options) == D).all()
     if seed % 5 == 0:
         assert mmaspec.find_order(*with_a_bug(seed, a, b, D)) == []

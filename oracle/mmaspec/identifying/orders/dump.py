@@ -80,8 +80,8 @@ class Dump:
         """For each layout of B and each output type that the data allow. There must be one."""
         if not (flips := transposes(given)):
             raise InputError(
-                "A is (..., M, K), B is (..., K, N) or (..., N, K), and D is (..., M, N), but their "
-                f"shapes are {given['A'].shape}, {given['B'].shape} and {given['D'].shape}"
+                "A is (..., M, K), B is (..., K, N) or (..., N, K), and D is (..., M, N), but "
+                f"their shapes are {given['A'].shape}, {given['B'].shape} and {given['D'].shape}"
             )
         if 0 in given["D"].shape + given["A"].shape:
             raise InputError("the dump is empty, so every order would fit it")
@@ -193,7 +193,7 @@ class Dump:
         return x | dict(self.scalars) | {"output_type": self.formats["D"]}
 
     def mismatches(self, op: Instruction, order: Order) -> Places:
-        """Some elements that `gemm` does not give in this order. None, only if it gives them all."""
+        """Some elements that `gemm` does not give in this order: none only if it gives all."""
         shape, output = self.bits["D"].shape, self.formats["D"]
         starts: Sequence[int] = [0] if order.tile else [0, *range(_FIRST_ROWS, shape[-2], _BAND)]
         for start, stop in zip(starts, [*starts[1:], shape[-2]], strict=True):

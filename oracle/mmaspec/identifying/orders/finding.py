@@ -53,8 +53,8 @@ def find_order(
     """The architectures and orders in which `gemm` gives every element of D, or [] if none does.
 
     Give a dump, as `find_order(A, B, D)`. Or give a function of A and B, with two examples whose
-    shapes, dtypes, strides and device it needs, as `find_order(torch.matmul, A, B)`, or with `shape`
-    and `type`. It is then called on inputs that show its order.
+    shapes, dtypes, strides and device it needs, as `find_order(torch.matmul, A, B)`, or with
+    `shape` and `type`. It is then called on inputs that show its order.
 
     :param B: (..., K, N), or (..., N, K). A square one is tried both ways.
     :param C: As for `gemm`, like `alpha`, `beta`, `bias` and the scales.

@@ -78,7 +78,7 @@ class Fits(list[Fit]):
     def separating(self, *, seed: int = 0) -> tuple[NDArray[Any], NDArray[Any]] | None:
         """A and B in the dump's shapes, whose products cancel, and on which fits disagree.
 
-        They are for a product with no C, and with scales of 1. It is None if no such input is found.
+        They are for a product with no C, and with scales of 1. It is None if none is found.
         """
         fits = [group[0] for group in self._groups()]
         if len(fits) < 2:

@@ -36,7 +36,7 @@ def search(dump: Dump, units: Sequence[Unit], limit: int, tick: Callable[[], obj
     for tiled in (False, True):
         for some, common, from_c in _families(dump, units):
             for unit, order in _survivors(confirmer, some, common, from_c, tiled):
-                if sum(confirmer.verdicts.values()) >= limit:
+                if len(confirmer.confirmed) >= limit:
                     confirmer.fits.complete = False
                     return confirmer.fits
                 confirmer.confirm(unit, order)
@@ -53,6 +53,8 @@ class _Confirmer:
     def __init__(self, dump: Dump) -> None:
         self.dump, self.fits = dump, Fits()
         self.verdicts: dict[Hashable, bool] = {}
+        self.confirmed: set[Hashable] = set()
+        """The pairs of arithmetic and signature that fit."""
         self.witnesses = np.empty(0, np.intp)
         """Elements that the last candidate got wrong."""
         self._listed: set[Hashable] = set()
@@ -77,6 +79,7 @@ class _Confirmer:
                 done.add(op.arch)
                 if self.verdicts[key] and (op, signature) not in self._listed:
                     self._listed.add((op, signature))
+                    self.confirmed.add(key[:2])
                     output = dump.formats["D"].name
                     self.fits.append(Fit(noted(op), _tidy(route), output, dump.transposed, dump))
 
@@ -168,7 +171,7 @@ def _routes(orders: Iterable[Order], op: Instruction, length: int) -> Iterator[R
 def _layouts(
     op: Instruction, length: int, interval: int | None, split: str | None, from_c: bool
 ) -> Layouts:
-    """The distinct layouts at this K: with promotion scales or split operands, those that promote."""
+    """The distinct layouts at this K. Promotion scales and split operands need promotion."""
     if interval or split:
         orders = space.promoted(op, length, (interval,) if interval else (32, 16, 64, 128))
     else:

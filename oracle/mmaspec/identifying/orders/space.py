@@ -80,7 +80,7 @@ def _slicings(op: Instruction, length: int, grains: list[int], share: str = "cei
 
 
 def merges(accumulators: set[Format], wide: Format, output: Format, late: bool) -> list[Order]:
-    """The ways for slices to meet, the simplest first. `late`: whether an epilogue does anything."""
+    """The ways for slices to meet, the simplest first. `late`: if an epilogue does anything."""
     narrow = sorted(format.name for format in {output, *accumulators} & {F16, BF16})
     names = [wide.name, *["serial"] * (late or output != wide), *["parts"] * (output != wide)]
     return [
