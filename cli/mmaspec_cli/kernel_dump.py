@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mmaspec.errors import InputError
+from mmaspec.errors import MmaspecError
 from mmaspec.files.atomic import atomic_write
 from mmaspec.files.matrices import Matrix
 from mmaspec.files.tables import Table
@@ -29,7 +29,7 @@ from mmaspec_cli.output import note, print_json, progress
 class KernelDump:
     """Matrices and options, under the names of `find_order`'s arguments."""
 
-    operands: Mapping[str, Matrix]
+    operands: Mapping[str, Any]
     options: Mapping[str, Any]
     stored_flipped: bool
     """Whether the file's B is the transpose of the one here."""
@@ -44,7 +44,7 @@ class KernelDump:
         try:
             for arch in (established_names(), *units):
                 readings(self.operands, arch=arch, **self.options)
-        except InputError:
+        except MmaspecError:
             return False
         return True
 
@@ -58,7 +58,7 @@ class KernelDump:
         json: bool,
     ) -> int:
         """Search, print what fits or else the verdict, and give the exit status."""
-        archs = [*units, *established_names()]
+        archs: list[Any] = [*units, *established_names()]
         with progress("Searching orders") as report:
             fits = find_order(**self.operands, **self.options, arch=archs, progress=report)
         say = note if json else print
@@ -85,7 +85,7 @@ class KernelDump:
         try:
             dumps, units = readings(self.operands, arch=arch or archs, **self.options)
             op, dump, verdict = judged(dumps, [op for unit in units for op in unit])
-        except InputError as error:
+        except MmaspecError as error:
             return f"There is no verdict from the error bound: {error}"
         chosen = "" if arch else ", whose bound is the loosest (--arch names another)"
         return f"On {unit_name(op)}{chosen}{', with B as (N, K)' * dump.transposed}:\n{verdict}"

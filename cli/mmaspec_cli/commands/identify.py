@@ -133,7 +133,7 @@ def command(
     if plain and not (kernel and kernel.beyond_one_chain):
         try:
             found = _replay(dump, type, accumulator, sparse, units)
-        except InputError:
+        except MmaspecError:
             if sparse or not (kernel and kernel.can_search(units)):
                 raise
     if kernel and not (found and (found.fitting or sparse or not kernel.can_search(units))):

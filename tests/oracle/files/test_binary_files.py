@@ -98,7 +98,6 @@ def test_f32_goes_into_tf32_as_it_is_unless_rounded(tmp_path):
     "name", ["bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e8m0fnu"]
 )
 def test_narrow_tensors_that_torch_saved(tmp_path, name):
-    torch = pytest.importorskip("torch")
     from safetensors.torch import save
 
     values = torch.tensor([[1, 2, 0.5], [4, 8, 0.25]])
@@ -108,7 +107,6 @@ def test_narrow_tensors_that_torch_saved(tmp_path, name):
 
 
 def test_packed_fp4_that_torch_saved(tmp_path):
-    torch = pytest.importorskip("torch")
     from safetensors.torch import save
 
     packed = torch.tensor([[0x21, 0xF7]], dtype=torch.uint8).view(torch.float4_e2m1fn_x2)

@@ -97,7 +97,9 @@ def test_separating_inputs_settle_what_a_small_dump_leaves_open():
     A, B = fits.separating()
     fits = mmaspec.find_order(A, B, kernel(A, B))
     assert lists(fits, "Ampere", "slices=2,grain=64")
-    assert {(fit.arch, fit.order.slices) for fit in fits} == {("Ampere", 2), ("Ada Lovelace", 2)}
+    assert {fit.arch for fit in fits} == {"Ampere", "Ada Lovelace"}
+    assert not lists(fits, "Ampere", "chain")
+    assert fits.separating() is None
 
 
 def test_a_function_gets_tensors_laid_out_as_its_examples():
@@ -153,7 +155,7 @@ def test_bad_input(arguments, options, message):
 
 
 def test_the_command_takes_three_torch_files_with_b_as_n_by_k(tmp_path):
-    A, B = operands(side=32)
+    A, B = operands(side=96)
     D = mmaspec.gemm(A, B, arch="A100", order="slices=3,grain=32,merge=parts", output_type="bf16")
     files = saved(tmp_path, A=A, B=B.T, D=D)
     outcome = mmaspec_command("identify", *files, "--json", "-o", tmp_path / "next.npz")
@@ -164,7 +166,7 @@ def test_the_command_takes_three_torch_files_with_b_as_n_by_k(tmp_path):
     ]
     true = {"order": "slices=3,grain=32,merge=parts", "output_type": "bf16", "transposed": True}
     assert true in found
-    assert np.load(tmp_path / "next.npz")["B"].shape == (32, K)
+    assert np.load(tmp_path / "next.npz")["B"].shape == (96, K)
 
 
 def test_the_command_takes_f32_scales(tmp_path):

@@ -173,11 +173,7 @@ def _units(types: OperandTypes, arch: Any, accumulator: str | Format | None) -> 
         kinds = [replace(types, a=format, b=format) for format in formats]
     known = established_names()
     names = known if arch is None else several(arch)
-    ops = [
-        op
-        for name in names
-        for op in (_named if isinstance(name, str) and name in known else _dense)(name)
-    ]
+    ops = [op for x in names for op in (_named(str(x)) if x in known else _dense(x))]
     units: dict[Arithmetic, list[Instruction]] = {}
     for kind in kinds:
         fitting = [op for op in ops if kind.fit(op) and wanted in (None, op.d_format)]

@@ -119,7 +119,7 @@ class Fits(list[Fit]):
 
 
 def _plain_product(fit: Fit, A: NDArray[Any], B: NDArray[Any]) -> bytes:
-    scales = {}
+    scales: dict[str, Any] = {}
     if block := fit.op.scale_block:
         count = -(-len(B) // block)
         scales = {"scale_a": np.ones((len(A), count)), "scale_b": np.ones((count, B.shape[1]))}

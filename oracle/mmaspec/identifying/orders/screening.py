@@ -194,7 +194,7 @@ class Screen:
                 gathered = [row.take(columns, 1) for row in rows[:2]]
                 gathered += [row.take(columns[:, ::block], 1) for row in rows[2:]]
                 c = Numbers(x["C"] if first else np.zeros(count, results.dtype), self._wide)
-                for unit in np.flatnonzero(wanted[own].any(0)):
+                for unit in np.flatnonzero(wanted[own].any(0)).tolist():
                     mine = wanted[own, unit]
                     operands = gathered if mine.all() else [y.compress(mine, 1) for y in gathered]
                     results[own[mine], unit] = self._run(self.units[unit], c, *operands).T

@@ -199,8 +199,8 @@ def _tile(dump: Dump, order: Order, element: int) -> tuple[int, int]:
 def _sift_by_tile(
     screen: Screen, orders: Sequence[Order], op: Instruction, from_c: bool, element: int
 ) -> None:
-    dump, left = screen.dump, np.flatnonzero(screen.alive.any((1, 2)))
-    if left.size:
+    dump, left = screen.dump, np.flatnonzero(screen.alive.any((1, 2))).tolist()
+    if left:
         routes = (
             route_of(orders[i], op, dump.length, *_tile(dump, orders[i], element)) for i in left
         )
