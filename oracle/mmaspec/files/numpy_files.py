@@ -75,7 +75,7 @@ def _dtype(description: object) -> np.dtype[Any]:
 
 def npz_arrays(file: IO[bytes]) -> dict[str, Callable[[], NDArray[Any]]]:
     """For each array of an open .npz file, a function that reads it."""
-    with _zip_errors():
+    with zip_errors():
         archive = zipfile.ZipFile(file)
     members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
     if not members and any(name.endswith(".pkl") for name in archive.namelist()):
@@ -92,12 +92,12 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[A
     # zipfile bounds what it inflates for these two methods alone, and NumPy writes no other.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise InputError("it is compressed in a way that np.savez_compressed does not use")
-    with _zip_errors(), archive.open(member) as file:
+    with zip_errors(), archive.open(member) as file:
         return read_npy(file, member.file_size)
 
 
 @contextmanager
-def _zip_errors() -> Iterator[None]:
+def zip_errors() -> Iterator[None]:
     try:
         yield
     except InputError:

@@ -11,10 +11,12 @@ from typing import Any, BinaryIO
 from numpy.typing import NDArray
 
 from mmaspec.errors import InputError
+from mmaspec.files.numpy_files import zip_errors
 from mmaspec.files.reading import MAX_ARRAY_BYTES, check_size
 from mmaspec.values.tensors import is_tensor, tensor_to_array
 
 _DEEPEST, _MOST_ENTRIES = 8, 1_000_000
+_FOLDER = 0x10
 
 
 def is_torch_archive(file: BinaryIO) -> bool:
@@ -29,9 +31,7 @@ def is_torch_archive(file: BinaryIO) -> bool:
 
 def torch_arrays(file: BinaryIO) -> dict[str, Callable[[], NDArray[Any]]]:
     """For each tensor, a function that gives it. Nested keys and indices are joined by dots."""
-    size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-    check_size(size, MAX_ARRAY_BYTES, "a file from torch.save, which is read whole")
-    file.seek(0)
+    _check_archive(file)
     try:
         torch = importlib.import_module("torch")
     except ImportError:
@@ -62,6 +62,22 @@ def torch_arrays(file: BinaryIO) -> dict[str, Callable[[], NDArray[Any]]]:
                 raise InputError("two of its tensors have the same name")
             arrays[key] = partial(_array, value)
     return arrays
+
+
+def _check_archive(file: BinaryIO) -> None:
+    """torch's loader has no limit on size, and ignores the checksums."""
+    archive = zipfile.ZipFile(file)
+    size = sum(member.file_size for member in archive.infolist())
+    check_size(size, MAX_ARRAY_BYTES, "a file from torch.save, which is read whole")
+    for member in archive.infolist():
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError("it is compressed in a way that torch.save does not use")
+        if member.external_attr & _FOLDER and member.file_size:  # torch would read nothing of it
+            raise InputError("the archive is damaged")
+        with zip_errors(), archive.open(member) as data:
+            while member.CRC and data.read(1 << 20):  # torch.save can be told to write none.
+                pass
+    file.seek(0)
 
 
 def _entries(value: Any, path: tuple[str, ...]) -> Iterator[tuple[str, Any]]:

@@ -63,3 +63,10 @@ def test_a_truncated_file_and_a_missing_torch(path, monkeypatch):
     path.write_bytes(path.read_bytes()[:-40])
     with pytest.raises(InputError, match="truncated"):
         read_matrix(path, "A")
+
+
+def test_damaged_data_is_not_read_as_other_values(path):
+    torch.save(X, path)
+    path.write_bytes(path.read_bytes().replace(X.numpy().tobytes(), (2 * X).numpy().tobytes()))
+    with pytest.raises(InputError, match="damaged"):
+        read_matrix(path, "A")

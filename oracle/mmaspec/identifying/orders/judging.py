@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mmaspec.architectures.evidence import Level
 from mmaspec.errors import InputError
 from mmaspec.identifying.orders.dump import Dump
 from mmaspec.matmul.order import Order
@@ -21,6 +22,7 @@ def judged(dumps: Sequence[Dump], ops: Sequence[Instruction]) -> tuple[Instructi
     reading of a dump; or on the first with B the other way round, if that is within the bound."""
     bounds, errors = {}, []
     whole = [op for op in ops if op.a_format.storage_bits == dumps[0].formats["A"].storage_bits]
+    whole = [op for op in whole if op.evidence.level is not Level.ASSUMED] or whole
     for op in {(op.arch, types_of(op)): op for op in whole[::-1]}.values():
         try:
             bound = _check(dumps[0], op, slice(_ROWS)).bound

@@ -47,7 +47,8 @@ class Layouts:
             row = []
             for index in range(route.count):
                 stripes = route.slices[index * route.stripes : (index + 1) * route.stripes]
-                first, own = from_c and not index, []
+                first = from_c and not index
+                own: list[int] = []
                 for columns in (columns for stripe in stripes for columns in stripe or [range(0)]):
                     key = places(columns), first and not own and not route.promoted
                     own.append(chains.setdefault(key, len(chains)))
@@ -186,7 +187,7 @@ class Screen:
             block = self.units[0].scale_block
             spread = (x[name].repeat(block, 1)[:, :length] for name in ("scale_a", "scale_b"))
             rows += [pad_along(scales, 1, length + 1, format.one) for scales in spread]
-        some = wanted.any(1)
+        some = np.asarray(wanted.any(1))
         for first, numbers, table in layouts.buckets:
             chosen, most = np.flatnonzero(some[numbers]), _AT_ONCE // table.shape[1] // count + 1
             for part in (chosen[start : start + most] for start in range(0, chosen.size, most)):
