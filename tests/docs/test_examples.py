@@ -1,6 +1,7 @@
 """Every example in the site and the README gives the output that it shows."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,8 @@ def test_page(page):
     for package in OPTIONAL_PACKAGES:
         if re.search(rf"^>>> (import|from) .*\b{package}\b", code, flags=re.MULTILINE):
             pytest.importorskip(package)
+    if "$ iverilog" in code and not shutil.which("iverilog"):
+        pytest.skip("Icarus Verilog is not installed")
     if failures := run_page(markdown, page):
         pytest.fail("\n".join(failures), pytrace=False)
 
