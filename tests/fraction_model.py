@@ -40,12 +40,17 @@ def nearest_away(x):
     return math.floor(x + Fraction(1, 2)) if x > 0 else math.ceil(x - Fraction(1, 2))
 
 
+def to_odd(x):
+    return x if x == math.floor(x) else 2 * math.floor(x / 2) + 1
+
+
 DIRECTIONS = {
     "toward-zero": math.trunc,
     "nearest-even": round,
     "nearest-away": nearest_away,
     "up": math.ceil,
     "down": math.floor,
+    "odd": to_odd,
 }
 
 
@@ -89,6 +94,26 @@ def aligned_sum(rule, a, b, c, *scales):
         terms = [times(product, scale(rule, scales, i)) for i, product in enumerate(terms)]
     terms.append(term(c, rule.c_format))
     return aligned(rule, terms, [x for x, _ in terms])
+
+
+def tailored_sum(rule, a, b, c):
+    def read(code, format, flush):
+        x, exponent = term(code, format)
+        return 0 if flush and abs(x) < TWO ** (1 - format.bias) else x, exponent
+
+    flush, d = rule.flush_operands, rule.d_format
+    terms = [
+        times(read(x, rule.a_format, flush), read(y, rule.b_format, flush))
+        for x, y in zip(a, b, strict=True)
+    ]
+    terms.append(read(c, rule.c_format, rule.flush_c))
+    place = max([rule.exponent_floor, *(e for x, e in terms if x)]) - rule.fraction_bits
+    total = sum(to_multiple(x, place, rule.term_rounding) for x, _ in terms)
+    result = rounded(total, d, rule.rounding, rule.result_bits)
+    if rule.saturate:
+        largest = (2 - TWO**-rule.result_bits) * 2**d.bias
+        result = max(-largest, min(result, largest))
+    return 0 if rule.flush_result and abs(result) < TWO ** (1 - d.bias) else result
 
 
 def grouped_sum(rule, a, b, c, *scales):
@@ -150,6 +175,7 @@ def floored_sum(rule, a, b, c):
 BLOCK = {
     "aligned-sum": aligned_sum,
     "scaled-sum": aligned_sum,
+    "tailored-sum": tailored_sum,
     "grouped-sum": grouped_sum,
     "fma-chain": exact_sum,
     "exact-sum": exact_sum,

@@ -22,6 +22,8 @@ class Role(Enum):
     """How many fraction bits a result keeps."""
     EXPONENT = auto()
     ROUNDING = auto()
+    SWITCH = auto()
+    """Whether a step is taken. Its phrase is left out where it is not."""
     RULE = auto()
     """Another rule, which this one is built from."""
 

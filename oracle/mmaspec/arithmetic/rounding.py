@@ -9,13 +9,15 @@ from mmaspec.formats import Format
 
 
 class Rounding(StrEnum):
-    """The rounding directions of IEEE 754."""
+    """The rounding directions of IEEE 754, and rounding to odd."""
 
     TOWARD_ZERO = "toward-zero"
     NEAREST_EVEN = "nearest-even"
     NEAREST_AWAY = "nearest-away"
     UP = "up"
     DOWN = "down"
+    ODD = "odd"
+    """Toward zero, and then the last kept bit is set if any bit was lost."""
 
     @property
     def half_places_lost(self) -> int:
@@ -36,6 +38,8 @@ def rounds_away(rounding: Rounding, negative: bool, odd: bool, half: bool, rest:
             return not_(negative) & (half | rest)
         case Rounding.DOWN:
             return negative & (half | rest)
+        case Rounding.ODD:
+            return not_(odd) & (half | rest)
 
 
 @stage

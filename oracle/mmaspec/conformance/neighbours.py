@@ -3,17 +3,22 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 from mmaspec import arithmetic
 from mmaspec.arithmetic import Arithmetic, ExactSum, FmaChain, Rounding
 from mmaspec.arithmetic.compiled import ConvertedSum
 from mmaspec.arithmetic.complement_sum import ComplementSum, is_flushed
+from mmaspec.arithmetic.fixed_point import Fixed, add_exactly
 from mmaspec.arithmetic.integer_sum import SaturatingSum, WrappingSum, XorCount
 from mmaspec.arithmetic.narrow_sum import NarrowSum, ScaledNarrowSum
+from mmaspec.arithmetic.numbers import decode, multiply
 from mmaspec.arithmetic.parameters import Role, parameters_of, values_of
 from mmaspec.arithmetic.rdna import RdnaSum
 from mmaspec.arithmetic.round_down_sum import RoundDownSum
+from mmaspec.arithmetic.rounding import round_to_format
+from mmaspec.arithmetic.tailored_sum import TailoredSum
 from mmaspec.conformance import variations
 from mmaspec.formats import B1, F32, S4, S8, U4, U8
 from mmaspec.units.instruction import Instruction
@@ -47,6 +52,8 @@ def _of_parameters(rule: Arithmetic, k: int) -> Iterator[Change]:
         directions: list[Any] = []  # in each, the first value that will do
         if declared.role is Role.ROUNDING:
             directions = [[other] for other in Rounding]
+        elif declared.role is Role.SWITCH:
+            directions = [[not value]]
         elif declared.role is Role.SIZE and not rule.compiled:
             directions = [range(value - 1, 0, -1), range(value + 1, k + 1)]
         elif value is None:
@@ -87,7 +94,55 @@ def _formats(rule: Arithmetic) -> dict[str, Any]:
     return {name: getattr(rule, name) for name in parameters_of(rule, Role.FORMAT)}
 
 
-def _of_aligned_sum(rule: Arithmetic, k: int) -> Iterator[Change]:
+def _may_overflow(rule: arithmetic.AlignedSum | TailoredSum) -> bool:
+    """Whether a block of the largest products, beside the largest c, rounds to an infinity."""
+    if getattr(rule, "term_rounding", Rounding.TOWARD_ZERO) is not Rounding.TOWARD_ZERO:
+        return True  # A term may grow as it is aligned.
+    factors = filter(None, (rule.a_format, rule.b_format, rule.scale_format, rule.scale_format))
+    product = reduce(multiply, (decode(format.largest, format) for format in factors))
+    products = replace(product, significand=product.significand * rule.block_size)
+    d = rule.d_format
+    sums = (add_exactly([products, decode(c.largest, c)]) for c in (rule.c_format, d))
+    ends = (Fixed(sign * x.count, x.exponent, x.fraction_bits) for x in sums for sign in (1, -1))
+    rounded = (round_to_format(x, d, rule.rounding, rule.result_bits) for x in ends)
+    return any(decode(bits, d).infinite for bits in rounded)
+
+
+def _of_aligned_sum(rule: arithmetic.AlignedSum, k: int) -> Iterator[Change]:
+    yield from _of_aligning(rule)
+    for direction in Rounding:
+        if direction not in (Rounding.TOWARD_ZERO, Rounding.DOWN):  # That is floored-terms.
+            changed = variations.vary(rule, variations.rounded_terms(direction))
+            yield f"term_rounding={direction}", changed
+    if _may_overflow(rule):
+        yield "saturate=true", variations.vary(rule, variations.Saturated)
+
+
+def _of_tailored_sum(rule: TailoredSum, k: int) -> Iterator[Departure]:
+    yield from _varied(rule, variations.NormalisedProducts, variations.CountedZeros)
+    yield "signed-underflow", variations.vary(rule, variations.SignedZeros)
+    if rule.c_format.exponent_bits < F32.exponent_bits and not rule.flush_c:
+        yield from _varied(rule, variations.NormalisedC)
+    # Its own switches are neighbours already.
+    yield from dict.fromkeys(["flushed-operands", "flushed-c", "flushed-result"]).items()
+    if not _may_overflow(rule):
+        yield f"saturate={not rule.saturate}".lower(), None
+    if _subnormal_c_never_shows(rule):
+        yield f"flush_c={not rule.flush_c}".lower(), None
+
+
+def _subnormal_c_never_shows(rule: TailoredSum) -> bool:
+    """Whether it is cut off whole beside any product, and alone is flushed as the result."""
+    c, least = rule.c_format, rule.a_format.min_exponent + rule.b_format.min_exponent
+    return (
+        rule.flush_result
+        and rule.term_rounding is Rounding.TOWARD_ZERO
+        and least - rule.fraction_bits >= c.min_exponent
+        and (c, c.fraction_bits) == (rule.d_format, rule.result_bits)
+    )
+
+
+def _of_aligning(rule: Arithmetic) -> Iterator[Change]:
     yield from _varied(
         rule, variations.NormalisedProducts, variations.FlooredTerms, variations.SignedUnderflow
     )
@@ -96,7 +151,7 @@ def _of_aligned_sum(rule: Arithmetic, k: int) -> Iterator[Change]:
     yield from _varied(rule, variations.CountedZeros)
 
 
-def _of_grouped_sum(rule: Arithmetic, k: int) -> Iterator[Change]:
+def _of_grouped_sum(rule: arithmetic.GroupedSum, k: int) -> Iterator[Change]:
     yield from _of_aligned_sum(rule, k)
     yield from _varied(rule, variations.IgnoredCancellation)
 
@@ -122,7 +177,7 @@ def _of_floored_sum(rule: arithmetic.FlooredSum, k: int) -> Iterator[Change]:
 
 
 def _of_widened_halves(rule: arithmetic.WidenedHalves, k: int) -> Iterator[Change]:
-    for name, half in [*_of_parameters(rule.half, k), *_of_aligned_sum(rule.half, k)]:
+    for name, half in [*_of_parameters(rule.half, k), *_of_aligning(rule.half)]:
         if half.block_size == rule.half.block_size and name != "counted-zeros":
             yield f"half.{name}", replace(rule, half=half)  # type: ignore[arg-type]
     yield "one-block", replace(rule.half, **_formats(rule), block_size=rule.block_size)
@@ -191,6 +246,7 @@ _OWN_DEPARTURES: dict[type[Arithmetic], Callable[[Any, int], Iterator[Departure]
     arithmetic.AlignedSum: _of_aligned_sum,
     arithmetic.ScaledSum: _of_aligned_sum,
     arithmetic.GroupedSum: _of_grouped_sum,
+    TailoredSum: _of_tailored_sum,
     arithmetic.FmaChain: _of_fma_chain,
     arithmetic.PairwiseSum: _of_pairwise_sum,
     arithmetic.FlooredSum: _of_floored_sum,

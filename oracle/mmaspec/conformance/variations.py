@@ -24,7 +24,8 @@ from mmaspec.arithmetic.ieee import ieee_convert, ieee_sum
 from mmaspec.arithmetic.integers import low_bits, maximum, select
 from mmaspec.arithmetic.numbers import Number, apply_special, decode, find_special, largest_exponent
 from mmaspec.arithmetic.pairwise_sum import flush_result
-from mmaspec.arithmetic.rounding import make_zero_positive, round_to_format
+from mmaspec.arithmetic.rounding import Rounding, make_zero_positive, round_to_format
+from mmaspec.arithmetic.tailored_sum import TailoredSum, round_term, saturate
 from mmaspec.formats import Format, Specials
 
 Codes = Sequence[int]
@@ -176,14 +177,14 @@ class _OpenAlignedSum(AlignedSum):
     def align(self, term: Number, exponent: int) -> Fixed:
         return truncate(term, exponent, self.fraction_bits)
 
-    def sign_zero(self, bits: int) -> int:
+    def finish(self, bits: int) -> int:
         return make_zero_positive(bits, self.d_format)
 
     def block(self, operands: Operands) -> int:
         terms, format = self.terms(operands), self.d_format
         exponent = largest_exponent(terms, self.exponent_floor)
         total = add([self.align(term, exponent) for term in terms])
-        finite = self.sign_zero(round_to_format(total, format, self.rounding, self.result_bits))
+        finite = self.finish(round_to_format(total, format, self.rounding, self.result_bits))
         return apply_special(find_special(terms), finite, format, format.all_ones)
 
 
@@ -197,8 +198,34 @@ class FlooredTerms(_OpenAlignedSum):
 class SignedUnderflow(_OpenAlignedSum):
     """A negative sum that rounds to zero gives -0."""
 
-    def sign_zero(self, bits: int) -> int:
+    def finish(self, bits: int) -> int:
         return bits
+
+
+@cache
+def rounded_terms(direction: Rounding) -> type[AlignedSum]:
+    """The variation in which aligning a term rounds it in another direction."""
+
+    def align(self: AlignedSum, term: Number, exponent: int) -> Fixed:
+        return round_term(term, exponent, self.fraction_bits, direction)
+
+    return type(f"Terms{direction.name.title()}", (_OpenAlignedSum,), {"align": align})
+
+
+class Saturated(_OpenAlignedSum):
+    """An overflow gives the largest finite number."""
+
+    def finish(self, bits: int) -> int:
+        return super().finish(saturate(bits, self.d_format, self.result_bits))
+
+
+class SignedZeros(TailoredSum):
+    """A negative sum that rounds to zero, or is flushed, gives -0."""
+
+    def block(self, operands: Operands) -> int:
+        terms, format = self.terms(operands), self.d_format
+        finite = self.round(self.total(terms))
+        return apply_special(find_special(terms), finite, format, format.all_ones)
 
 
 class TruncatedC(FlooredSum):

@@ -25,6 +25,7 @@ from mmaspec.arithmetic import (
     pairwise_sum,
     rounding,
     scaled_sum,
+    tailored_sum,
 )
 from mmaspec.arithmetic.fixed_point import Fixed
 from mmaspec.arithmetic.numbers import Number, Special
@@ -254,9 +255,15 @@ class _Recorder:
 
     @_hears(fixed_point.truncate)
     def on_truncate(self, result: Fixed, term: Number, exponent: int, kept_bits: int) -> None:
+        self.on_round_term(result, term, exponent, kept_bits, Rounding.TOWARD_ZERO)
+
+    @_hears(tailored_sum.round_term)
+    def on_round_term(
+        self, result: Fixed, term: Number, exponent: int, kept_bits: int, direction: Rounding
+    ) -> None:
         values = number_value(term), fixed_value(result)
         change = self.term(term, *values, exponent=term.exponent, last_place=exponent - kept_bits)
-        self.note(StageName.ALIGN, change, exponent=exponent, rounding=Rounding.TOWARD_ZERO)
+        self.note(StageName.ALIGN, change, exponent=exponent, rounding=direction)
 
     @_hears(fixed_point.spread)
     def on_spread(self, result: Fixed, term: Number) -> None:
@@ -308,6 +315,12 @@ class _Recorder:
         if result != bits:  # It finishes the rounding.
             term = replace(self.stages[-1].terms[0], after=value_of(result, format))
             self.stages[-1] = replace(self.stages[-1], terms=(term,), result=int(result))
+
+    @_hears(tailored_sum.saturate, whole=True)
+    def on_saturate(self, result: int, bits: int, format: Format, _: int) -> None:
+        self.on_direct(result, bits, None, format)
+        if result != bits:
+            self.stages[-1] = replace(self.stages[-1], title=f"to {format}, which saturates")
 
     @_hears(pairwise_sum.flush_result, whole=True)
     def on_flush_result(self, flushed: int, bits: int, format: Format) -> None:

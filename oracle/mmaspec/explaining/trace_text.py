@@ -22,6 +22,7 @@ _DIRECTIONS = {
     Rounding.NEAREST_AWAY: "to nearest, ties away from zero",
     Rounding.UP: "toward +inf",
     Rounding.DOWN: "toward -inf",
+    Rounding.ODD: "to odd",
 }
 _TITLES: dict[str, str] = {
     StageName.FLUSH_INPUTS: "subnormal inputs become +0",

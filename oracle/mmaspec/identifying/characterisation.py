@@ -15,10 +15,10 @@ from mmaspec.files.units import save_unit
 from mmaspec.files.vectors import Vector
 from mmaspec.formats import Format
 from mmaspec.identifying.probing.black_box import BlackBox, Rows
-from mmaspec.identifying.probing.recovery import failing, recover
+from mmaspec.identifying.probing.recovery import failing, is_near, recover
 from mmaspec.search.sampling import KINDS, sample
 from mmaspec.search.simplifying import used_positions
-from mmaspec.units.custom import custom_unit, unit_parameters
+from mmaspec.units.custom import OPTIONS, custom_unit, unit_parameters
 from mmaspec.units.defaults import OperandTypes, operand_types
 from mmaspec.units.instruction import Instruction
 
@@ -36,17 +36,20 @@ class Characterisation:
     """What a unit's answers showed. Print it for a summary."""
 
     nearest: Instruction
-    """The rule 1 unit that explained the most answers, of those that were tried."""
+    """The unit that explained the most answers, of those that were tried. Unless it is `near`,
+    its parameters say nothing about the function."""
     checked: int
     """How many dot products the function computed."""
     mismatches: int
     """How many of those answers `nearest` does not give."""
     failures: tuple[Vector, ...]
     """Up to 100 of them, simplest first: vectors of `nearest` with the function's answer as `d`."""
+    near: bool = True
+    """Whether `nearest` gives the value of all but a few answers."""
 
     @property
     def unit(self) -> Instruction | None:
-        """The rule 1 unit that gives every answer, or None if none was found."""
+        """The unit of rule 1 or 14 that gives every answer, or None if none was found."""
         return None if self.mismatches else self.nearest
 
     def __repr__(self) -> str:
@@ -54,13 +57,18 @@ class Characterisation:
 
     def __str__(self) -> str:
         values = unit_parameters(self.nearest)
-        parameters = ", ".join(f"{name} = {values[name]}" for name in _PARAMETERS)
+        options = [name for name, off in OPTIONS.items() if values.get(name, off) != off]
+        parameters = ", ".join(f"{x} = {values[x]}".lower() for x in (*_PARAMETERS, *options))
         if not self.mismatches:
-            return f"Rule 1 gives all {self.checked:,} answers, with {parameters}."
-        lines = [
-            f"No rule 1 unit was found that fits. The nearest fails {self.mismatches:,} of "
-            f"{self.checked:,} answers. It has {parameters}."
-        ]
+            rule = self.nearest.arithmetic.number
+            return f"Rule {rule} gives all {self.checked:,} answers, with {parameters}."
+        verdict = (
+            "No rule 1 unit was found that fits, with or without rule 14's options. The nearest "
+            f"fails {self.mismatches:,} of {self.checked:,} answers."
+        )
+        if not self.near:
+            return f"{verdict} That is too many for its parameters to mean anything."
+        lines = [f"{verdict} It has {parameters}."]
         first, format = self.failures[0], self.nearest.d_format
         if same_value(first.d, first.expected(), format):
             lines.append("Every failure is in the bits of a NaN or the sign of a zero.")
@@ -81,6 +89,8 @@ def characterise(
     seed: int = 0,
 ) -> Characterisation:
     """Recover rule 1's parameters, up to equivalence, from a function that computes dot products.
+
+    That includes any flushing, saturation or rounding of terms, which make it rule 14.
 
     `dot(a, b, c)` gets arrays of shapes (n, k), (n, k) and (n,) in the operands' own dtypes, as
     `op.dot` does, and returns n results. With `bits` they hold bit patterns. Without `batched` it
@@ -146,7 +156,8 @@ def _report(box: BlackBox, unit: Instruction) -> Characterisation:
             failures[Vector(unit, row.a, row.b, row.c, int(seen[index]))] = None
             if len(failures) == _MOST_FAILURES:
                 break
-    return Characterisation(unit, answers.size, wrong.size, tuple(failures))
+    near = not wrong.size or is_near(box, unit)
+    return Characterisation(unit, answers.size, wrong.size, tuple(failures), near)
 
 
 def _failure_line(vector: Vector) -> str:

@@ -10,10 +10,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from mmaspec.architectures.definition import Form
 from mmaspec.architectures.evidence import Evidence
-from mmaspec.arithmetic import RULES, Arithmetic, Rounding
+from mmaspec.arithmetic import RULES, AlignedSum, Arithmetic, Rounding
 from mmaspec.arithmetic.parameters import Parameter, Role, parameters_of
+from mmaspec.arithmetic.tailored_sum import TailoredSum
 from mmaspec.errors import InputError, InputTypeError, MmaspecError, suggest
 from mmaspec.formats import format_named
 from mmaspec.units.instruction import Instruction
@@ -23,6 +26,12 @@ UNNAMED = "custom"
 
 _SHAPE = dict.fromkeys("mnk", parameters_of(Arithmetic)["block_size"])
 """These are counts as a block's size is."""
+OPTIONS = {
+    key: one.default
+    for key, one in parameters_of(TailoredSum).items()
+    if key not in parameters_of(AlignedSum)
+}
+"""What rule 14 adds to rule 1's parameters, each with the value at which it changes nothing."""
 
 
 def custom_unit(rule: str | int = "aligned-sum", **parameters: Any) -> Instruction:
@@ -31,17 +40,23 @@ def custom_unit(rule: str | int = "aligned-sum", **parameters: Any) -> Instructi
     The unit goes wherever an architecture does. Every rule takes `name`, `a_format`, `b_format`
     (A's by default), `d_format` (f32), `c_format` (D's), `block_size`, and the shape `m` (16),
     `n` (8) and `k` (the block size). The guide to custom units lists each rule's own parameters.
+
+    Rule 1 also takes `flush_operands`, `flush_c`, `flush_result`, `saturate` and `term_rounding`.
+    A unit that uses any of them follows rule 14.
     """
     kind = _rule_named(rule)
     name = parameters.pop("name", UNNAMED)
     if not (isinstance(name, str) and name.strip() and name.isprintable()):
         raise InputError(f"name must be a line of text, not {name!r}")
-    declared = parameters_of(kind) | _SHAPE
+    declared = parameters_of(TailoredSum if kind is AlignedSum else kind) | _SHAPE
     for key in parameters:
         if key not in declared:
             raise InputError(f"rule {kind.name} has no parameter {key!r}. {suggest(key, declared)}")
     given = {key: _read(key, x, declared[key]) for key, x in parameters.items() if x is not None}
     m, n, k = given.pop("m", 16), given.pop("n", 8), given.pop("k", None)
+    if kind in (AlignedSum, TailoredSum):
+        given = {key: x for key, x in given.items() if key not in OPTIONS or x != OPTIONS[key]}
+        kind = TailoredSum if given.keys() & OPTIONS else AlignedSum
     arithmetic = kind(**_with_defaults(kind, given))
     k = k or math.lcm(arithmetic.block_size, arithmetic.scale_block or 1)
     if fault := next(arithmetic.faults(k), None):
@@ -67,6 +82,10 @@ def _read(key: str, value: Any, declared: Parameter) -> Any:
             return Rounding(str(value).lower().replace("_", "-").replace(" ", "-"))
         except ValueError:
             raise InputError(f"{key} is one of {', '.join(Rounding)}, not {value!r}") from None
+    if declared.role is Role.SWITCH:
+        if not isinstance(value, bool | np.bool_):
+            raise InputTypeError(f"{key} must be true or false, not {value!r}")
+        return bool(value)
     try:
         number = operator.index(None if isinstance(value, bool) else value)  # type: ignore[arg-type]
     except TypeError:

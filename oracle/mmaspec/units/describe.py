@@ -16,6 +16,7 @@ _ROUNDED = {
     Rounding.NEAREST_AWAY: "rounded to nearest, ties away from zero",
     Rounding.UP: "rounded up",
     Rounding.DOWN: "rounded down",
+    Rounding.ODD: "rounded to odd",
 }
 _UNSPECIFIED = {Unspecified.NAN_BITS: "a NaN's bits", Unspecified.ZERO_SIGN: "a zero's sign"}
 
@@ -25,7 +26,8 @@ def describe(rule: Arithmetic) -> str:
     text = f"; a {rule.scale_format} scale per {rule.scale_block}" if rule.scale_format else ""
     for name, declared in (parameters_of(rule, Role.SIZE) | parameters_of(rule)).items():
         value, joins = getattr(rule, name), declared.phrase.startswith(",")
-        if value is None or not declared.phrase or (joins and value == declared.default_for(rule)):
+        usual = joins and value == declared.default_for(rule)
+        if value is None or value is False or usual or not declared.phrase:
             continue
         words = describe(value) if isinstance(value, Arithmetic) else _ROUNDED.get(value, value)
         text += ("" if joins else "; ") + declared.phrase.format(words)

@@ -81,7 +81,19 @@ def to_bits(value: Any, format: Format, name: str, k_axis: int = -1) -> Bits:
             f"{_element(name, index)} = {shown!s} is not exactly representable in {format}. "
             f"To round, pass mmaspec.round_to({argument}, '{format}'), or --round to a command"
         )
+    if not has_own_dtype(format) and array.dtype == dtype_of(format):
+        _copy_payloads(patterns, source, bits, format)
     return bits
+
+
+def _copy_payloads(patterns: Bits, source: Format, codes: Bits, target: Format) -> None:
+    """Give each NaN among the codes the leading fraction bits of its pattern, unless all are 0."""
+    if (nan := patterns & source.all_ones > source.infinity).any():
+        fraction = (patterns[nan] & source.all_ones - source.infinity).astype(np.uint64)
+        places = target.fraction_bits - source.fraction_bits
+        payload = (fraction << max(places, 0) >> max(-places, 0)).astype(codes.dtype)
+        infinity = codes[nan] & (target.sign_bit | target.infinity)
+        codes[nan] = np.where(payload != 0, infinity | payload, codes[nan])
 
 
 def _integer_codes(array: NDArray[Any], format: Format, name: str) -> Bits:
@@ -165,9 +177,12 @@ def from_bits(bits: Bits, format: Format) -> NDArray[Any]:
     if format.integer:
         spare = format.storage_bits - format.width
         return np.asarray((bits.view(dtype) << spare) >> spare) if spare else bits.view(dtype)
-    if not has_own_dtype(format):
-        bits = recode(bits, format, format_named(dtype.name))[0]
-    return bits.view(dtype)
+    if has_own_dtype(format):
+        return bits.view(dtype)
+    wider = format_named(dtype.name)
+    codes = recode(bits, format, wider)[0]
+    _copy_payloads(bits, format, codes, wider)
+    return codes.view(dtype)
 
 
 def to_values(bits: Any, format: Format) -> NDArray[np.float64]:

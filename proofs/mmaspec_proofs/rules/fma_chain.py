@@ -41,6 +41,7 @@ def directed(terms: Sequence[Term], bits: int, format: Format, rounding: Roundin
     x, (_, plus, minus) = decoded(bits, format), special_sum(terms)
     inward = {
         Rounding.TOWARD_ZERO: True,
+        Rounding.ODD: True,
         Rounding.UP: x.negative,
         Rounding.DOWN: not_(x.negative),
     }.get(rounding, False)

@@ -33,6 +33,10 @@ class Bound(NamedTuple):
     bits: int
     ulps: Fraction
     flushed: int = 0
+    saturated: int | None = None
+    """The magnitude, as bits, that an overflow is given. Nothing is said of such a result."""
+    provisos: tuple[str, ...] = ()
+    """For the reader: what flushing and saturating do to the bound."""
 
 
 @singledispatch
@@ -44,13 +48,13 @@ def bound_of(rule: Rule) -> Bound:
 
 def _headroom(rule: Rule) -> int:
     """More binades than the result's exponent can be above E. Too few would fail the proof."""
-    lowest = rule.exponent_floor if isinstance(rule, AlignedSum) else rule.c_format.min_exponent
+    lowest: int = min(values_of(rule, Role.EXPONENT), default=rule.c_format.min_exponent)
     return 32 * (1 + max(rule.d_format.min_exponent - lowest, 0) // 32)
 
 
 def _lowest(rule: Rule) -> int:
     """An exponent that E is never below, and that many rules share."""
-    if not isinstance(rule, AlignedSum):
+    if not values_of(rule, Role.EXPONENT):
         return int(rule.c_format.min_exponent)
     return rule.d_format.min_exponent - _headroom(rule) + 1
 
@@ -80,15 +84,21 @@ def _is_within(
 
 
 def _allowance(rule: Rule, exact: Enclosure) -> tuple[int, Fraction, int, int]:
-    units, bits, ulps, flushed = bound_of(rule)
+    units, bits, ulps, flushed, *_ = bound_of(rule)
     return units << (exact.fraction_bits - bits), ulps, flushed, _headroom(rule)
+
+
+def is_covered(rule: Rule, bits: int) -> Any:
+    """The result is finite, and is not one that saturation could have given."""
+    covered, saturated = finite(decode(bits, rule.d_format)), bound_of(rule).saturated
+    return covered & (bits & rule.d_format.all_ones != saturated) if saturated else covered
 
 
 @Lemma
 def error_is_bounded(rule: Rule, x: Operands) -> Implication:
     bits, exact, format = result(rule, x), enclose_sum(rule, x), rule.d_format
     within = _is_within(bits, format, exact, *_allowance(rule, exact))
-    return Implication(finite(decode(bits, format)), within)
+    return Implication(is_covered(rule, bits), within)
 
 
 @Lemma
@@ -153,9 +163,10 @@ def bound_by_an_ending(proof: Proof, rule: Rule, x: Operands, ending: Ending) ->
 def _share_of_bound(rule: Rule, x: Operands) -> Fraction:
     d = decode(result(rule, x), rule.d_format)
     value, exact, two = number_value(d), exact_dot(rule, as_read(rule, x)), Fraction(2)
-    if isinstance(value, float) or isinstance(exact, float):
+    covered = is_covered(rule, result(rule, x))
+    if isinstance(value, float) or isinstance(exact, float) or not covered:
         return Fraction(0)
-    units, bits, ulps, flushed = bound_of(rule)
+    units, bits, ulps, flushed, *_ = bound_of(rule)
     aligning = units * two ** (enclose_sum(rule, x).exponent - bits)
     rounding = (ulps + flushed * d.zero) * two ** (d.exponent - d.fraction_bits)
     return abs(value - exact) / (aligning + rounding)
@@ -190,8 +201,9 @@ def _lossy_inputs(rule: Rule) -> Iterator[Operands]:
 
 def _closest(rule: Rule) -> tuple[Operands, str]:
     share, x = max(((_share_of_bound(rule, x), x) for x in _lossy_inputs(rule)), key=lambda p: p[0])
-    units, bits, ulps, flushed = bound_of(rule)
-    bound = f"{units} · 2^(E − {bits}) + {ulps} ulp" + ", flushing aside" * bool(flushed)
+    units, bits, ulps, flushed, _, provisos = bound_of(rule)
+    provisos = provisos or ("flushing aside",) * bool(flushed)
+    bound = ", ".join([f"{units} · 2^(E − {bits}) + {ulps} ulp", *provisos])
     return (
         x,
         f"the error is at most {bound}; the witness's error is {int(100 * share)}% of the bound",
@@ -206,15 +218,19 @@ ERROR_BOUND = Theorem(
             name="one-block",
             statement="A finite result differs from the exact sum by at most n · 2^(E − F) plus "
             "the last rounding, where E is the exponent that the block aligns to and F is "
-            "fraction_bits. In rules 1 and 2, n is the block size + 1; in rule 3, the number of "
-            "groups + 1; in rule 7, the block size + 2, and 2 more with two lanes; in rule 11, "
+            "fraction_bits. In rules 1, 2 and 14, n is the block size + 1; in rule 3, the number "
+            "of groups + 1; in rule 7, the block size + 2, and 2 more with two lanes; in rule 11, "
             "the number of groups + 2, and 2^11 more for each product unless the formats are too "
             "narrow to lose a bit in a group. In rules 9 and 10, E is the larger of c's exponent "
             "and P + 2, F is 26, and n is the block size + 1, and in rule 10 one more for each "
             "group. The last rounding is one unit in the result's last kept place toward zero, as "
             "when bf16 is cut from f32, and half of one to nearest; rules 7 and 11 add 2^-8 of "
             "one for rounding the total down. Rule 9's exact sum is that of the flushed operands, "
-            "and a zero f32 or bf16 result may be off by 2^-126 more.",
+            "and a zero f32 or bf16 result may be off by 2^-126 more. "
+            "In rule 14 the exact sum is that of the operands and c as flushed; with flush_result "
+            "a zero result may be off by D's least normal number more; and with saturate nothing "
+            "is said of a result of the largest finite magnitude. Rounding up, down or to odd "
+            "loses as much as toward zero.",
             lemma=error_is_bounded,
             closest=_closest,
         ),

@@ -103,6 +103,23 @@ def test_a_confirmed_unit_is_written(tmp_path, arch, type, accumulator):
     )
 
 
+DESIGNS = [
+    {"d_format": "f16", "fraction_bits": 14, "flush_operands": True, "flush_c": True,
+     "flush_result": True, "saturate": True},
+    {"a_format": "bf16", "fraction_bits": 26, "term_rounding": "odd", "exponent_floor": -130},
+    {"d_format": "f16", "fraction_bits": 12, "term_rounding": "down", "rounding": "odd", "k": 8},
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("design", DESIGNS, ids=["switches", "odd-terms", "floored-terms"])
+def test_the_options_of_rule_14_are_recovered(design):
+    usual = {"a_format": "f16", "block_size": 4, "rounding": "nearest-even"}
+    op = mmaspec.custom_unit(**usual | design)
+    result = characterised(op, answers_of(op), bits=True)
+    assert result.unit.arithmetic == op.arithmetic
+    assert str(result).startswith("Rule 14 gives all")
+
+
 def test_a_design_written_in_plain_python():
     """Two blocks of 2 that keep 11 bits, and results of 9 bits: none of it uses the oracle."""
 
@@ -143,7 +160,8 @@ def test_cdna_is_not_rule_1(tmp_path, arch, name):
     result = characterised(op, answers_of(op), bits=True, output=tmp_path / "unit.toml")
     assert result.unit is None
     assert not (tmp_path / "unit.toml").exists()
-    assert "No rule 1 unit" in str(result)
+    assert "No rule 1 unit" in str(result) and "fraction_bits" not in str(result)
+    assert not result.near and result.nearest.arithmetic.fraction_bits <= 64
     assert len(result.failures) == 100
     for vector in result.failures:
         assert vector.d == op.reference(vector.a, vector.b, vector.c)
@@ -161,6 +179,7 @@ def test_a_departure_in_one_corner_is_reported():
     assert result.unit is None
     assert result.nearest.arithmetic == op.arithmetic
     assert {vector.d for vector in result.failures} == {0x7E00}
+    assert result.near and "fraction_bits = 23" in str(result)
     assert "Every failure is in the bits of a NaN" in str(result)
 
 

@@ -1,15 +1,15 @@
 """Rule 1's five parameters: each is measured, and then the whole is fitted to every answer."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mmaspec.arithmetic import Rounding
+from mmaspec.arithmetic.agreement import same_value
 from mmaspec.identifying.probing.black_box import BlackBox, Rows
 from mmaspec.identifying.probing.cuts import measure_cuts
+from mmaspec.identifying.probing.guess import Guess, changed, divisors
 from mmaspec.identifying.probing.placing import (
     Addend,
     as_number,
@@ -17,59 +17,40 @@ from mmaspec.identifying.probing.placing import (
     highest_place,
     in_one_block,
 )
+from mmaspec.identifying.probing.tailoring import tailored
 from mmaspec.search.sampling import sample
-from mmaspec.units.custom import custom_unit, unit_parameters
+from mmaspec.units.custom import OPTIONS
 from mmaspec.units.instruction import Instruction
 
 _ROWS = 192
 """How many rows of each kind the block size and the result's bits are measured on."""
 _REPAIRS = 8
-_WIDEST = 8192
-"""The limit of a custom unit's kept bits and floor."""
-
-
-@dataclass(frozen=True)
-class _Guess:
-    """Rule 1's parameters, with the floor as the lowest place that it keeps."""
-
-    block_size: int
-    fraction_bits: int
-    lowest_place: int
-    rounding: Rounding
-    result_bits: int
-
-    def unit(self, shape: Instruction) -> Instruction:
-        values = asdict(self)
-        floor = min(values.pop("lowest_place") + self.fraction_bits, _WIDEST)
-        return _changed(shape, **values, exponent_floor=floor)
-
-    def nearby(self, shape: Instruction) -> Iterator["_Guess"]:
-        """Probes can miss a kept bit, but never imagine one: so these keep more, if anything."""
-        yield from (replace(self, rounding=rounding) for rounding in Rounding)
-        yield from (replace(self, block_size=size) for size in _divisors(shape.k))
-        for step in (1, 2, 4, 8, 16):
-            deeper, lower = self.fraction_bits + step, self.lowest_place - step
-            yield replace(self, fraction_bits=deeper)
-            yield replace(self, lowest_place=lower)
-            yield replace(self, fraction_bits=deeper, lowest_place=lower)
-        yield replace(self, result_bits=min(self.result_bits + 1, shape.d_format.fraction_bits))
+_NEAR_MISS = 50
+"""A unit comes near if no more than one of so many answers has another value."""
 
 
 def recover(box: BlackBox, seed: int, suspects: Rows | None = None) -> Instruction:
-    """The rule 1 unit that best explains the probes. An earlier one failed the `suspects`."""
+    """The unit that best explains the probes. An earlier one failed the `suspects`."""
     shape, random = box.shape, np.random.default_rng(seed)
     kinds = ("normal", "full-range", "cancelling", "edge")
     parts = [sample(shape, _ROWS, kind, seed) for kind in kinds]
     rows = Rows.joined([*parts, _carrying(shape, random), *([suspects] if suspects else [])])
     block_size = _block_size(box, rows, random)
-    blocked = _changed(shape, block_size=block_size)
+    blocked = changed(shape, block_size=block_size)
     box(_carrying(blocked, random))
     result_bits = 0
     while result_bits < _result_bits(box):  # The ties among the probes depend on it.
         result_bits = _result_bits(box)
         cuts = measure_cuts(box, blocked, result_bits)
-    guess = _Guess(block_size, cuts.depth, cuts.place, Rounding.TOWARD_ZERO, result_bits)
-    return _with_defaults(box, _repaired(box, guess).unit(shape))
+    guess = Guess(block_size, cuts.depth, cuts.place, Rounding.TOWARD_ZERO, result_bits)
+    guess = _repaired(box, guess, Guess.nearby)
+    if failing(box, guess.unit(shape)).size:
+        # The probes' width stands only if it nearly fits: a rounded term makes it absurdly large.
+        measured = [guess] * is_near(box, guess.unit(shape))
+        starts = [tailored(box, guess, seed), *measured]
+        guesses = (_repaired(box, start, Guess.nearby_designs) for start in starts)
+        guess = min(guesses, key=lambda one: failing(box, one.unit(shape)).size)
+    return _with_defaults(box, guess.unit(shape))
 
 
 def failing(box: BlackBox, unit: Instruction) -> NDArray[np.intp]:
@@ -78,18 +59,17 @@ def failing(box: BlackBox, unit: Instruction) -> NDArray[np.intp]:
     return np.flatnonzero(rows.results(unit) != answers)
 
 
-def _changed(unit: Instruction, **parameters: Any) -> Instruction:
-    return custom_unit(**unit_parameters(unit) | parameters)
-
-
-def _divisors(k: int) -> list[int]:
-    return [size for size in range(k, 0, -1) if k % size == 0]
+def is_near(box: BlackBox, unit: Instruction) -> bool:
+    """Whether the unit gives the value of all but a few answers in the log."""
+    rows, answers = box.log()
+    alike = same_value(rows.results(unit), answers, unit.d_format)
+    return bool(np.count_nonzero(~alike) <= answers.size // _NEAR_MISS)
 
 
 def _block_size(box: BlackBox, rows: Rows, random: np.random.Generator) -> int:
     """The largest size of block within which the order of the products changes no result."""
     results, count, k = box(rows), *rows.a.shape
-    for size in _divisors(k)[:-1]:
+    for size in divisors(k)[:-1]:
         blocks = np.tile(np.arange(k).reshape(-1, size), (count, 1, 1))
         order = random.permuted(blocks, axis=2).reshape(count, k)
         a, b = (np.take_along_axis(bits, order, axis=1) for bits in (rows.a, rows.b))
@@ -131,7 +111,9 @@ def _carrying(op: Instruction, random: np.random.Generator) -> Rows:
     return Rows.of(op, rows)
 
 
-def _repaired(box: BlackBox, guess: _Guess) -> _Guess:
+def _repaired(
+    box: BlackBox, guess: Guess, nearby: Callable[[Guess, Instruction], Iterator[Guess]]
+) -> Guess:
     """Step to nearby guesses while that leaves fewer answers unexplained. It finds the rounding."""
     shape, (rows, answers) = box.shape, box.log()
     wrong = failing(box, guess.unit(shape))
@@ -143,7 +125,7 @@ def _repaired(box: BlackBox, guess: _Guess) -> _Guess:
         few, seen = rows.take(some), answers[some]
         scores = {
             one: np.count_nonzero(few.results(one.unit(shape)) != seen)
-            for one in dict.fromkeys(guess.nearby(shape))
+            for one in dict.fromkeys(nearby(guess, shape))
         }
         better = sorted(
             (one for one in scores if scores[one] < scores[guess]), key=scores.__getitem__
@@ -157,10 +139,10 @@ def _repaired(box: BlackBox, guess: _Guess) -> _Guess:
 
 
 def _with_defaults(box: BlackBox, unit: Instruction) -> Instruction:
-    """No floor, and all of the format's bits, unless some answer says otherwise."""
+    """No option, no floor, and all of the format's bits, unless some answer says otherwise."""
     wrong = failing(box, unit).size
-    for parameter in ("exponent_floor", "result_bits"):
-        plainer = _changed(unit, **{parameter: None})
+    for parameter in (*OPTIONS, "exponent_floor", "result_bits"):
+        plainer = changed(unit, **{parameter: None})
         if plainer != unit and (left := failing(box, plainer).size) <= wrong:
             unit, wrong = plainer, left
     return unit

@@ -147,6 +147,7 @@ def whole(halves: int, more: Any, negative: Any, rounding: Rounding) -> int:
         Rounding.NEAREST_AWAY: nearest,
         Rounding.UP: select(negative, below, above),
         Rounding.DOWN: select(negative, above, below),
+        Rounding.ODD: select(low_bits(below, 1) == 1, below, above),
     }[rounding]
 
 
