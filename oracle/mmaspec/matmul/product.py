@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from numbers import Real
 from typing import Any
 
@@ -19,7 +19,7 @@ from mmaspec.matmul.epilogue import Numbers
 from mmaspec.matmul.operands import Arrays, batch_of, check_matrices, instruction_for
 from mmaspec.matmul.options import positive_integer
 from mmaspec.matmul.order import Order, as_order
-from mmaspec.matmul.route import Route, order_of_options, route_of, scalar_format
+from mmaspec.matmul.route import Route, order_of_options, promotion_step, route_of, scalar_format
 from mmaspec.matmul.summation import Summation
 from mmaspec.units.calls import scale_bits, with_places
 from mmaspec.units.catalog import ArchLike
@@ -116,11 +116,11 @@ def gemm(
     if order.operands and type is None and instruction is None:
         type = order.operands[:4]
     op = instruction_for(arrays, arch, instruction, type, accumulator, sparse)
-    scalars = _scalar("alpha", alpha, op), _scalar("beta", beta, op)
+    scalars = read_scalar("alpha", alpha, op), read_scalar("beta", beta, op)
     order = with_epilogue(order, scaled=any(scalars) or bias is not None)
     route = route_of(order, op, arrays["A"].shape[-1])
     output = result_format(op, order.promote_every, output_type)
-    bits = _bits(op, arrays, route)
+    bits = operand_bits(op, arrays, route)
     if op.sparsity:
         bits["A"] = with_places(op, bits["A"], selected, "A")
     batch = batch_of(op, bits, order.promote_every)
@@ -144,7 +144,7 @@ def with_epilogue(order: Order, *, scaled: bool) -> Order:
     return replace(order, epilogue=order.epilogue or "fma-alpha") if scaled else order
 
 
-def _scalar(name: str, value: Any, op: Instruction) -> Numbers | None:
+def read_scalar(name: str, value: Any, op: Instruction) -> Numbers | None:
     """alpha or beta, unless it is 1."""
     array = as_array(value, name)
     if (
@@ -210,16 +210,15 @@ def result_format(
     return format
 
 
-def _bits(op: Instruction, arrays: Arrays, route: Route) -> dict[str, Bits]:
+def operand_bits(op: Instruction, arrays: Arrays, route: Route) -> dict[str, Bits]:
+    """The bit patterns of each operand, by its name. C is always among them."""
     c_format, order = route.c_format, route.order
     operands = (F32, F32) if order.operands else (op.a_format, op.b_format)
     formats = {"A": operands[0], "B": operands[1], "C": c_format, "bias": route.scalar_format}
     formats |= {"promote_scale_a": F32, "promote_scale_b": F32}
     if "promote_scale_a" in arrays and order.promote_every:
-        every = order.promote_every
-        chains = (x for chains in route.slices for x in chains)
-        if not all(isinstance(x, range) and x[0] // every == x[-1] // every for x in chains):
-            raise InputError(f"the order {order} has chains that no one promotion scale covers")
+        for columns in chain.from_iterable(route.slices):
+            promotion_step(order, columns)
     bits = {key: to_bits(arrays[key], formats[key], key) for key in formats if key in arrays}
     bits.setdefault("C", np.zeros((), bits_dtype(c_format)))
     scales = scale_bits(op, arrays.get("scale_a"), arrays.get("scale_b"))
