@@ -56,6 +56,8 @@ def units() -> list[Instruction]:
     scaled = {"block_size": 4, "fraction_bits": 12, "scale_block": 2}
     floored = {"block_size": 4, "fraction_bits": 11, "sum_bits": 15, "normalised_bits": 14}
     narrow = fp8 | floored | {"group_size": 2, "group_bits": 6, "c_reach": 12}
+    switches = ("flush_operands", "flush_c", "flush_result", "saturate")
+    tailored = fp8 | {"block_size": 2, "fraction_bits": 12} | dict.fromkeys(switches, True)
     return [
         mmaspec.instruction("Volta", "mma.m8n8k4.f16.f16.f16.f16"),
         mmaspec.instruction("Ampere", "mma.m16n8k8.f32.tf32.tf32.f32"),
@@ -81,6 +83,8 @@ def units() -> list[Instruction]:
         small("wrapping-sum", a_format="s4", b_format="u4", d_format="s32"),
         small("saturating-sum", a_format="s8", d_format="s32", block_size=2, k=4),
         small("xor-count", a_format="b1", d_format="s32"),
+        small("tailored-sum", **tailored, term_rounding="nearest-even", rounding="odd"),
+        small("tailored-sum", **tailored, result_bits=7),
     ]
 
 

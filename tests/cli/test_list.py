@@ -42,9 +42,8 @@ def test_text_says_the_arithmetic_the_shapes_and_what_the_evidence_means():
 def test_a_description_tells_apart_all_arithmetics_of_the_same_formats():
     rules = {op.arithmetic for op in mmaspec.instructions()}
     keys = {(describe(r), r.a_format, r.b_format, r.c_format, r.d_format) for r in rules}
-    assert len(keys) == len(rules) and {rule.name for rule in rules} >= set(RULES) - {
-        "tailored-sum"
-    }
+    assert len(keys) == len(rules)
+    assert set(RULES) - {rule.name for rule in rules} == {"tailored-sum"}  # No GPU follows it.
 
 
 def test_a_custom_unit(tmp_path):

@@ -23,7 +23,7 @@ UNIT = mmaspec.custom_unit(
 
 
 def verdicts(theorem, claim=None):
-    prover, every = Prover(), instances(theorems_named([theorem]), [UNIT])
+    prover, every = Prover(timeout=60), instances(theorems_named([theorem]), [UNIT])
     chosen = (x for x in every if claim in (None, x.blank.claim))
     return {settle(x.claim, x.subject, x.op, x.blank, prover).verdict for x in chosen}
 

@@ -57,10 +57,9 @@ from mmaspec_proofs.theorems.tracking import Tracked, summed, track_sum
 # The definition
 
 
-def to_multiple(x: Term, q: int, rounding: Rounding) -> int:
-    """How many times 2**q goes into x, once x is rounded to a multiple of it."""
-    half_places = x.exponent - x.places - (q - 1)
-    dividend, places = x.significand << maximum(half_places, 0), maximum(-half_places, 0)
+def to_multiple(x: Term, e: int, f: int, rounding: Rounding) -> int:
+    """How many times 2**(e - f) goes into x, rounded. Only a zero has an exponent above e."""
+    dividend, places = x.significand << (f + 1), maximum(e - x.exponent + x.places, 0)
     size = whole(dividend >> places, low_bits(dividend, places) != 0, x.negative, rounding)
     return select(x.negative, -size, size)
 
@@ -68,8 +67,8 @@ def to_multiple(x: Term, q: int, rounding: Rounding) -> int:
 @stage
 def rounded_sum(summands: Sequence[Term], e_0: int, f: int, rounding: Rounding) -> Real:
     """The sum of the terms, each rounded to a multiple of 2**(E - F)."""
-    q = largest(summands, e_0) - f
-    return Real(total(to_multiple(x, q, rounding) for x in summands), q)
+    e = largest(summands, e_0)
+    return Real(total(to_multiple(x, e, f, rounding) for x in summands), e - f)
 
 
 @stage
@@ -111,7 +110,7 @@ def _rounded_sum(terms: Sequence[Number], floor: int, bits: int, rounding: Round
 def aligning_is_rounding(term: Number, exponent: int, bits: int, rounding: Rounding) -> Implication:
     ours = round_term(term, exponent, bits, rounding).count
     given = well_formed(term) & bounded_by(term, exponent)
-    return Implication(given, ours == to_multiple(read(term), exponent - bits, rounding))
+    return Implication(given, ours == to_multiple(read(term), exponent, bits, rounding))
 
 
 def _term_by_term(
@@ -123,7 +122,7 @@ def _term_by_term(
     for term in terms:
         proof.use(aligning_is_rounding, term, exponent, bits, rounding)
         proof.hide(round_term(term, exponent, bits, rounding).count)
-        proof.hide(to_multiple(read(term), exponent - bits, rounding))
+        proof.hide(to_multiple(read(term), exponent, bits, rounding))
 
 
 match(rounded_sum, _rounded_sum, _term_by_term)
