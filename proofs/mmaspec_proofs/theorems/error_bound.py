@@ -56,7 +56,7 @@ def _lowest(rule: Rule) -> int:
     """An exponent that E is never below, and that many rules share."""
     if not values_of(rule, Role.EXPONENT):
         return int(rule.c_format.min_exponent)
-    return rule.d_format.min_exponent - _headroom(rule) + 1
+    return int(rule.d_format.min_exponent - _headroom(rule) + 1)
 
 
 def _is_within(

@@ -169,7 +169,7 @@ def _aligned(u: _Unknowns, rule: AlignedSum | FlooredSum, c: Dyadic, products: _
 
 def _on_a_grid(u: _Unknowns, rule: RdnaSum, c: Dyadic, products: _Products) -> Dyadic:
     """`error-bound`, which speaks of the flushed operands. E is P + 2, or c's exponent."""
-    least, (units, bits, ulps, flushed) = rule.d_format.min_exponent, bound_of(rule)
+    least, (units, bits, ulps, flushed, *_) = rule.d_format.min_exponent, bound_of(rule)
     loses = rule.flushes_format(rule.a_format) or rule.flushes_format(rule.b_format)
     exact, read, d = (
         u.near(products.exact, products.flushed if loses else u.zero),
