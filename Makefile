@@ -2,11 +2,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 WORKERS ?= auto
+UPSTREAM := https://github.com/north-numerical-computing/MATLAB-tensor-core
+COMMIT := b12b5a7
+CLONE := build/MATLAB-tensor-core-$(COMMIT)
 
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: demo test lint docs prove benchmark references clean
+.PHONY: demo test lint docs prove evidence benchmark references clean
 
 demo: $(VENV)/.base
 	@$(BIN)/mmaspec compare
@@ -26,6 +29,16 @@ docs: $(VENV)/.docs
 
 prove: $(VENV)/.base
 	$(BIN)/mmaspec prove --no-cache
+
+# Replays other people's hardware results. CAPTURES=DIR names a clone that you have already.
+evidence: $(VENV)/.base $(if $(CAPTURES),,$(CLONE))
+	@$(BIN)/python -m evidence $(if $(CAPTURES),"$(CAPTURES)",--whole $(CLONE))
+
+$(CLONE):
+	rm -rf $@.part
+	git clone --quiet --no-checkout $(UPSTREAM) $@.part
+	git -C $@.part checkout --quiet --detach $(COMMIT)
+	mv $@.part $@
 
 benchmark: $(VENV)/.dev references
 	$(BIN)/python -m benchmarks

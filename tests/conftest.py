@@ -1,4 +1,7 @@
-"""Settings for all tests: seeded hypothesis runs, and no skips in CI but for want of a GPU."""
+"""Settings for all tests: seeded hypothesis runs, and no skips in CI but for what it can't install.
+
+That is a GPU, and the reference data where it is not beside the checkout.
+"""
 
 import os
 from itertools import count
@@ -7,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from mmaspec.arithmetic import RULES
+from shared_data import SHARED, needs_shared
 
 _tests = count()
 
@@ -23,14 +27,15 @@ settings.load_profile("seeded")
 def forbid_skip(report):
     if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
         report.outcome = "failed"
-        report.longrepr = f"in CI only a test marked gpu may skip. {report.longrepr[-1]}"
+        report.longrepr = f"in CI a test may skip only for a GPU or the data. {report.longrepr[-1]}"
     return report
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item):
     report = yield
-    return report if item.get_closest_marker("gpu") else forbid_skip(report)
+    no_data = needs_shared.mark in item.iter_markers() and not SHARED.is_dir()
+    return report if no_data or item.get_closest_marker("gpu") else forbid_skip(report)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

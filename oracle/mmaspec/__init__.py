@@ -9,7 +9,7 @@ from mmaspec.units.custom import custom_unit, load_unit
 from mmaspec.units.defaults import default_instruction
 from mmaspec.units.instruction import Instruction
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = ["InputError", "InputTypeError", "Instruction", "MmaspecError", "architecture_names"]
 __all__ += ["custom_unit", "default_instruction", "instruction", "instructions", "load_unit"]

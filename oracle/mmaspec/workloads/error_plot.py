@@ -23,7 +23,7 @@ def check_plot(path: str | PathLike[str]) -> None:
     if not Path(path).parent.is_dir():
         raise InputError(f"can't write {path}: there is no such folder")
     if importlib.util.find_spec("matplotlib") is None:
-        raise InputError("a plot needs matplotlib: pip install 'mmaspec[plots]'")
+        raise InputError("a plot needs matplotlib: pip install matplotlib")
 
 
 def plot_errors(measurements: Sequence[AccuracyRow], path: str | PathLike[str]) -> None:
