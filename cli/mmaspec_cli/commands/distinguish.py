@@ -9,14 +9,13 @@ from typing import Annotated, Any
 import typer
 
 from mmaspec.errors import InputError
-from mmaspec.explaining.trace_text import short_value
 from mmaspec.files.vectors import Vector, write_vectors
 from mmaspec.formats import F64, Format
 from mmaspec.search.simplifying import used_positions
 from mmaspec.units.describe import unit_name
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.exact import value_of
-from mmaspec.values.text import parse_number, show_without_payload
+from mmaspec.values.text import parse_number, short_value, show_without_payload
 from mmaspec_cli import options, unit_input
 from mmaspec_cli.output import note, print_json, print_table, progress, unit_cells
 from mmaspec_proofs.distinguishing import Distinction, distinguish

@@ -1,9 +1,9 @@
 """One input and its results, as the pages show them."""
 
-from mmaspec.explaining.trace_text import short_value
 from mmaspec.files.vectors import Vector
 from mmaspec.formats import Format
 from mmaspec.values.exact import Value, value_of
+from mmaspec.values.text import short_value
 from spec_pages.markup import table, value_html
 
 

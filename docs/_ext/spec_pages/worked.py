@@ -8,8 +8,9 @@ from itertools import groupby
 import mmaspec
 from mmaspec.explaining.binary_grid import BinaryGrid, drops_bits
 from mmaspec.explaining.trace import Stage, StageName, Term
-from mmaspec.explaining.trace_text import short_value, show_result, stage_title
+from mmaspec.explaining.trace_text import show_result, stage_title
 from mmaspec.files.vectors import Vector
+from mmaspec.values.text import short_value
 from mmaspec_cli.dot_input import DotText
 from spec_pages import units
 from spec_pages.markup import grouped, instruction_name, value_html

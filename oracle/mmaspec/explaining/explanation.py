@@ -10,7 +10,7 @@ from mmaspec.errors import InputError, InputTypeError
 from mmaspec.explaining.parting import Change, counterpart, first_lone_change
 from mmaspec.explaining.recording import record
 from mmaspec.explaining.trace import Stage
-from mmaspec.explaining.trace_text import short_value, show_result, stage_title, trace_lines
+from mmaspec.explaining.trace_text import show_result, stage_title, trace_lines
 from mmaspec.files.vectors import Vector
 from mmaspec.units.calls import scale_bits
 from mmaspec.units.describe import unit_name
@@ -18,7 +18,7 @@ from mmaspec.units.instruction import Instruction
 from mmaspec.values.arrays import to_bits
 from mmaspec.values.exact import Value, difference, exact_dot, exact_terms, ulp, value_key, value_of
 from mmaspec.values.recode import Bits
-from mmaspec.values.text import show_value
+from mmaspec.values.text import short_value, show_value
 
 __all__ = ["Explanation", "Parting", "explain"]
 

@@ -6,11 +6,11 @@ from fractions import Fraction
 from itertools import groupby
 
 from mmaspec.arithmetic import Rounding
-from mmaspec.explaining.binary_grid import BinaryGrid, drops_bits, lowest_bit
+from mmaspec.explaining.binary_grid import BinaryGrid, drops_bits
 from mmaspec.explaining.trace import Stage, StageName, Term
 from mmaspec.formats import Format
-from mmaspec.values.exact import Value, floor_log2, total, value_of
-from mmaspec.values.text import show_value
+from mmaspec.values.exact import Value, total, value_of
+from mmaspec.values.text import short_value
 
 _IN_BINARY = {
     *(StageName.ALIGN, StageName.ROUND_DOWN, StageName.ADD),
@@ -41,33 +41,6 @@ _TITLES: dict[str, str] = {
     StageName.FLUSH_RESULT: "a subnormal result becomes zero",
     StageName.ZERO_SIGN: "-0 becomes +0",
 }
-
-
-def short_value(value: Value) -> str:
-    """A value in a short exact form: 2.25, -3*2^-26 or 1+2^-23. If it has none, 17 digits of it."""
-    decimal = show_value(value, digits=17)
-    exact = not decimal.startswith("≈")
-    if isinstance(value, float) or (exact and len(decimal) <= (14 if abs(value) > 1 else 8)):
-        return decimal
-    exponent = lowest_bit(value)
-    odd = int(value / Fraction(2) ** exponent)
-    forms = [decimal] if exact else []
-    if 1 < abs(odd) < 1 << 56:
-        forms.append(f"{odd}*2^{exponent}")
-    if powers := _sum_of_powers(value):
-        forms.append(powers)
-    return min(forms, key=len, default=decimal)
-
-
-def _sum_of_powers(value: Fraction) -> str | None:
-    text = ""
-    for _ in range(3):
-        exponent = floor_log2(value * Fraction(4, 3))
-        text += ("-" if value < 0 else "+") + (f"2^{exponent}" if exponent else "1")
-        value -= Fraction(2) ** exponent * (1 if value > 0 else -1)
-        if not value:
-            return text.removeprefix("+")
-    return None
 
 
 def _factor(value: Value) -> str:

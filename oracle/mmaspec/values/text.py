@@ -3,19 +3,24 @@
 import math
 import re
 import struct
+from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 from typing import NamedTuple
 
 from mmaspec.errors import InputError
 from mmaspec.formats import F64, Format, Specials
-from mmaspec.values.exact import Value, value_of
+from mmaspec.values.exact import Value, floor_log2, value_of
 
 MAX_NUMBER_LENGTH = 2000
 """In characters. The longest exact decimal of an f64 has 1,077."""
 
 _FAR = 10_000
 """Whatever the digits, an exponent beyond this is as far out of every format's range as any."""
+
+_SMALL_FACTOR = 32
+"""A reader takes in 3*2^-25 at a glance, and 16777213*2^-25 not at all."""
 
 _DIGITS = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
 _POWER = rf"(?:({_DIGITS})[*×·])?2(?:\^|\*\*)(?:([+-]?[0-9]+)|[({{]([+-]?[0-9]+)[)}}])"
@@ -83,6 +88,15 @@ def parse_number(text: str, format: Format, *, round: bool = False) -> int:
             f"To round it to {show_without_payload(bits, format)}, pass --round"
         )
     return bits
+
+
+def parse_real(text: str) -> float:
+    """The f64 nearest to a value that belongs to no format, such as a factor or a limit."""
+    with suppress(ValueError):
+        return float(text)
+    if is_bit_pattern(text):
+        raise InputError(f"it takes a value such as 0.5 or 2^-8, not the bit pattern {text}")
+    return float(show_without_payload(parse_number(text, F64, round=True), F64))
 
 
 def _integer(text: str, written: _Written | None, format: Format, rounds: bool) -> int:
@@ -240,6 +254,53 @@ def show_value(value: Value, *, digits: int | None = None) -> str:
     decimal = context.normalize(decimal)
     text = f"{decimal:f}" if -5 <= decimal.adjusted() < 21 else f"{decimal:e}"
     return f"≈{text}" if context.flags[Inexact] else text
+
+
+def short_number(bits: int, format: Format) -> str:
+    """A bit pattern as `short_value` writes it. `parse_number` reads it back to the same bits."""
+    text, value = show_number(bits, format), value_of(int(bits), format)
+    return short_value(value) if value and "0x" not in text else text
+
+
+def short_value(value: Value) -> str:
+    """A value as a person would write it: 2.25, -3*2^-26, 1+2^-23 or 0.5-3*2^-25.
+
+    One with no such form is a decimal: as Python prints it if it is an f64, and otherwise 17
+    digits that are marked ≈. `parse_number` reads any but those back to the same value.
+    """
+    decimal = show_value(value, digits=17)
+    if isinstance(value, float) or _is_short(decimal, value):
+        return decimal
+    if forms := [*[decimal] * (decimal[0] != "≈"), *_sums(value, 3, first=True)]:
+        return min(forms, key=len)
+    code, exact = _nearest(_Written(False, abs(value.numerator), value.denominator), F64)
+    return "-" * (value < 0) + show_without_payload(code, F64) if exact else decimal
+
+
+def _is_short(decimal: str, value: Fraction) -> bool:
+    return decimal[0] != "≈" and len(decimal) <= (14 if abs(value) > 1 else 8)
+
+
+def _sums(value: Fraction, terms: int, *, first: bool = False) -> Iterator[str]:
+    """The value as so many terms at most, of which each is far smaller than the one before."""
+    top = floor_log2(value)
+    units = (Fraction(2) ** (top - place) for place in range(_SMALL_FACTOR.bit_length() - 1))
+    for head in dict.fromkeys(round(value / unit) * unit for unit in units):
+        if not (rest := value - head):
+            yield _term(head, first)
+        elif terms > 1 and abs(rest) * 2 * _SMALL_FACTOR <= _last_place(head):
+            yield from (_term(head, first) + tail for tail in _sums(rest, terms - 1))
+
+
+def _last_place(value: Fraction) -> Fraction:
+    return Fraction(value.numerator & -value.numerator, value.denominator)
+
+
+def _term(value: Fraction, first: bool) -> str:
+    sign, unit = "-" if value < 0 else "" if first else "+", _last_place(value)
+    factor = f"{abs(value) / unit}*" * (abs(value) != unit)
+    power, decimal = f"{factor}2^{floor_log2(unit)}", show_value(abs(value), digits=17)
+    return sign + (decimal if first and len(decimal) <= max(len(power), 5) else power)
 
 
 def json_number(value: float) -> float | str:

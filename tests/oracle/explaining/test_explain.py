@@ -8,11 +8,8 @@ import numpy as np
 import pytest
 
 import mmaspec
-from mmaspec.explaining.trace_text import short_value
-from mmaspec.formats import F64
 from mmaspec.search.sampling import KINDS, sample
 from mmaspec.units.catalog import representatives
-from mmaspec.values.text import parse_number
 
 # The input of Xie et al., arXiv 2511.10909, Table IV. Its exact value is -0.875.
 XIE = [-8192, -0.5, -0.25, -0.125], [1024.0, 1, 1, 1], 2.0**23
@@ -194,13 +191,6 @@ def test_units_whose_results_differ_always_part_and_agree_on_where():
                 differing += 1
                 assert first.parting(second).stage == second.parting(first).stage
     assert differing > 10
-
-
-@pytest.mark.parametrize("value", [2.25, -3 * 2.0**-26, 1 + 2.0**-23, 1 - 2.0**-50, 2.0**900, 0.0])
-def test_short_values_read_back(value):
-    text = short_value(Fraction(value))
-    assert len(text) <= 10
-    assert parse_number(text, F64) == np.float64(value).view(np.uint64)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """Numbers as text, against Python's own floats, ml_dtypes and exact fractions."""
 
 import math
+import re
 import struct
 from decimal import Decimal
 from fractions import Fraction
+from random import Random
 
 import numpy as np
 import pytest
@@ -11,9 +13,29 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmaspec import InputError
-from mmaspec.formats import BF16, E2M1, E4M3, E4M3FNUZ, F16, F32, F64, FORMATS, TF32, UE4M3, UE8M0
+from mmaspec.formats import (
+    BF16,
+    E2M1,
+    E4M3,
+    E4M3FNUZ,
+    F16,
+    F32,
+    F64,
+    FORMATS,
+    TF32,
+    UE4M3,
+    UE8M0,
+    format_named,
+)
 from mmaspec.values.dtypes import dtype_of
-from mmaspec.values.text import is_number, parse_number, show_number, show_value
+from mmaspec.values.text import (
+    is_number,
+    parse_number,
+    short_number,
+    short_value,
+    show_number,
+    show_value,
+)
 
 NARROW = [format for format in FORMATS.values() if format.width <= 8]
 
@@ -155,3 +177,37 @@ def test_exact_values_print_in_full_or_are_marked():
     assert show_value(1 + Fraction(1, 2**60), digits=5) == "≈1"
     value = Fraction(2) ** 2046 + Fraction(2) ** -2148
     assert Fraction(Decimal(show_value(value))) == value
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (0.0, "0"),
+        (2.25, "2.25"),
+        (2.0**900, "2^900"),
+        (-3 * 2.0**-26, "-3*2^-26"),
+        (1 + 2.0**-23, "1+2^-23"),
+        (1 - 2.0**-50, "1-2^-50"),
+        (1 + 2.0**-9 + 2.0**-20, "1+2^-9+2^-20"),
+        (16777213 * 2.0**-25, "0.5-3*2^-25"),
+        (-41943037 * 2.0**-25, "-1.25+3*2^-25"),
+        (1365 * 2.0**-12, "0.333251953125"),
+        (13421773 * 2.0**-27, "0.10000000149011612"),
+        (Fraction(0.1) ** 2, "≈0.010000000000000001"),
+    ],
+)
+def test_short_values_are_as_a_person_writes_them(value, text):
+    assert short_value(Fraction(value)) == text
+
+
+@pytest.mark.parametrize("name", ["f64", "f32", "tf32", "bf16", "f16", "e4m3fnuz", "ue8m0", "s32"])
+def test_short_numbers_read_back_to_the_same_bits(name):
+    format, random = format_named(name), Random(0)
+    for _ in range(100):
+        dense = random.getrandbits(format.width)
+        round_one = dense >> format.fraction_bits // 2 + 3 << format.fraction_bits // 2 + 3
+        near = (dense & ~((1 << format.fraction_bits) - 1)) + random.randint(-9, 9)
+        for bits in (dense, round_one, near % (1 << format.width), format.sign_bit):
+            text = short_number(bits, format)
+            assert parse_number(text, format) == bits, text
+            assert not re.search(r"\d{3}\*", text)
