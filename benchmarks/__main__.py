@@ -25,6 +25,7 @@ PARTS = (
     "startup",
     "distinguishing",
     "bulk_vectors",
+    "large_inputs",
     "properties",
     "finding",
     "characterising",

@@ -22,14 +22,16 @@ PRODUCT = (
 )
 
 
-def _python(*arguments: str, **variables: str) -> Call:
+def python(*arguments: str, **variables: str) -> Call:
+    """A call that runs a fresh Python."""
     # Idle BLAS threads spin, which would flatter every ratio to NumPy.
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | variables
     command = [sys.executable, *arguments]
     return partial(subprocess.run, command, env=environment, check=True, capture_output=True)
 
 
-def _children_seconds() -> float:
+def children_seconds() -> float:
+    """The CPU time of the processes that have ended."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
@@ -37,14 +39,14 @@ def _children_seconds() -> float:
 def run() -> Iterator[Figure]:
     """The figures."""
     with tempfile.TemporaryDirectory() as cache:
-        product = _python("-c", PRODUCT, NUMBA_CACHE_DIR=cache)
-        (cold,) = best_times(product, rounds=1, clock=_children_seconds)
+        product = python("-c", PRODUCT, NUMBA_CACHE_DIR=cache)
+        (cold,) = best_times(product, rounds=1, clock=children_seconds)
         numpy, imported, helped, warm = best_times(
-            _python("-c", "import numpy"),
-            _python("-c", "import mmaspec"),
-            _python("-m", "mmaspec_cli", "--help"),
+            python("-c", "import numpy"),
+            python("-c", "import mmaspec"),
+            python("-m", "mmaspec_cli", "--help"),
             product,
-            clock=_children_seconds,
+            clock=children_seconds,
         )
     for name, seconds, target in [
         ("`import mmaspec`", imported, 3),

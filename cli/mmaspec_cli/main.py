@@ -4,14 +4,18 @@ import importlib
 import logging
 import os
 import sys
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from typing import Annotated, get_type_hints
 
 import typer
 
+from mmaspec_cli import streams
 from mmaspec_cli.commands import SUMMARIES
 
-EXIT_CODES = "Exit status: 0 success, 1 a mismatch or an unsettled question, 2 bad input or no GPU."
+EXIT_CODES = (
+    "Exit status: 0 success, 1 a mismatch or an unsettled question, 2 bad input or no GPU, "
+    "141 a closed pipe."
+)
 
 
 def _print_version(asked: bool) -> None:
@@ -33,7 +37,6 @@ def _options(
 def build_app(loaded: Sequence[str] = tuple(SUMMARIES)) -> typer.Typer:
     """The application. Subcommands that aren't loaded appear in --help, and cost no import."""
     app = typer.Typer(
-        add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -42,46 +45,88 @@ def build_app(loaded: Sequence[str] = tuple(SUMMARIES)) -> typer.Typer:
     )
     app.callback()(_options)
     for name, summary in SUMMARIES.items():
-        module = f"mmaspec_cli.commands.{name}"
-        command = importlib.import_module(module).command if name in loaded else lambda: None
+        command = _load(name) if name in loaded else lambda: None
         app.command(name, short_help=summary)(command)
     return app
 
 
+def _load(name: str) -> Callable[..., None]:
+    from mmaspec_cli.completion import add_completions
+    from mmaspec_cli.overwriting import sparing_inputs
+
+    command = importlib.import_module(f"mmaspec_cli.commands.{name}").command
+    hints = get_type_hints(command, include_extras=True)
+    parameters = {key: hint.__metadata__[0] for key, hint in hints.items() if key != "return"}
+    add_completions(parameters)
+    return sparing_inputs(command, {key: info.metavar for key, info in parameters.items()})
+
+
+def _subcommand(arguments: Sequence[str]) -> list[str]:
+    """Its name, if one is given. A shell that asks for completions passes the words otherwise."""
+    if "_MMASPEC_COMPLETE" in os.environ:
+        typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")
+        arguments = typed.split()[1:]
+    return [word for word in arguments if not word.startswith("-")][:1]
+
+
 class _Assumptions(logging.Handler):
-    """Says once, of each assumption that a chosen instruction rests on, that it is one."""
+    """Gathers the assumptions that the chosen instructions rest on, to say them in one line."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._said: set[str] = set()
+        self._archs: dict[object, dict[str, None]] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
-        if (text := record.getMessage()) not in self._said:
-            self._said.add(text)
+        arch, guess = record.args or ()
+        self._archs.setdefault(guess, {})[str(arch)] = None
+
+    def say(self) -> None:
+        if parts := [f"on {', '.join(archs)} {guess}" for guess, archs in self._archs.items()]:
+            text = "; ".join(parts)
             print(f"note: {text}. mmaspec check settles that on a GPU.", file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command. It always ends by raising SystemExit."""
-    arguments = sys.argv[1:] if arguments is None else list(arguments)
-    subcommand = [word for word in arguments if not word.startswith("-")][:1]
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")
-    assumptions = logging.getLogger("mmaspec.assumed")
-    assumptions.handlers, assumptions.propagate = [_Assumptions()], False
-    assumptions.setLevel(logging.INFO)
+    streams.prepare()
     try:
-        build_app(subcommand)(arguments, prog_name="mmaspec")
+        status = _status(sys.argv[1:] if arguments is None else list(arguments))
     except KeyboardInterrupt:
-        sys.exit(130)
+        status = 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+        status = 141
+    except OSError:  # Not even the error could be written.
+        status = 2
+    streams.drop_unwritable()
+    sys.exit(status)
+
+
+def _status(arguments: Sequence[str]) -> int | str | None:
+    logger, assumptions = logging.getLogger("mmaspec.assumed"), _Assumptions()
+    logger.handlers, logger.propagate = [assumptions], False
+    logger.setLevel(logging.INFO)
+    try:
+        status = _run(arguments)
+        sys.stdout.flush()
     except Exception as error:
         from mmaspec import MmaspecError
 
-        if not isinstance(error, MmaspecError | OSError | MemoryError):
+        expected = isinstance(error, MmaspecError | OSError | MemoryError)
+        if isinstance(error, BrokenPipeError) or not expected:
             raise
+        assumptions.say()
         print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
-        sys.exit(2)
+        return 2
+    assumptions.say()
+    return status
+
+
+def _run(arguments: Sequence[str]) -> int | str | None:
+    try:
+        build_app(_subcommand(arguments))(arguments, prog_name="mmaspec")
+    except SystemExit as end:
+        # typer and rich both answer a closed pipe with the status 1, which here is a mismatch.
+        if isinstance(end.__context__, BrokenPipeError):
+            raise end.__context__ from None
+        return end.code
+    return 0

@@ -1,8 +1,6 @@
 """Operands from the files that a command names, and the result on its way out."""
 
 import math
-import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +22,7 @@ from mmaspec.values.arrays import from_bits, to_values
 from mmaspec.values.recode import Bits
 from mmaspec.values.text import json_number
 from mmaspec_cli.output import note, print_json
+from mmaspec_cli.overwriting import path_and_key
 
 
 def _checked_output(path: Path | None) -> Path | None:
@@ -67,6 +66,7 @@ Output = Annotated[
     ),
 ]
 
+MOST_PRINTED = 1 << 22
 SCALES = ("scale_a", "scale_b")
 _NEVER_ROUNDED = ("d", "selected")
 
@@ -83,7 +83,7 @@ def read_operands(
 ) -> dict[str, Matrix]:
     """The operands by name, with any scales and selection. The first `required` must be given."""
     extras = {"scale_a": scale_a, "scale_b": scale_b, "selected": selected}
-    if len(files) == 1 < required and _split(files[0])[1] is None:
+    if len(files) == 1 < required and path_and_key(files[0])[1] is None:
         with open_input(files[0]) as file:
             optional = [*names[required:], *extras]
             operands = named_matrices(file, files[0], names[:required], optional)
@@ -110,14 +110,8 @@ def with_data(operands: dict[str, Matrix]) -> dict[str, Matrix]:
     return operands
 
 
-def _split(argument: str) -> tuple[str, str | None]:
-    """The path and the array's name in file.npz:name."""
-    picked = re.fullmatch(r"(.*?\.(?:npz|safetensors|pth?)):(.+)", argument, re.IGNORECASE)
-    return (picked[1], picked[2]) if picked and not os.path.exists(argument) else (argument, None)
-
-
 def _read(argument: str, name: str) -> Matrix:
-    path, key = _split(argument)
+    path, key = path_and_key(argument)
     return read_matrix(path, name, key)
 
 
@@ -224,7 +218,7 @@ def _formats(op: Instruction, operands: Mapping[str, Matrix]) -> dict[str, Forma
     return formats | {"selected": S32}
 
 
-def check_result_size(operands: Mapping[str, Matrix], format: Format) -> None:
+def check_result_size(operands: Mapping[str, Matrix], format: Format, *, printed: bool) -> None:
     """Two small files can ask for a vast product."""
     try:
         batch = np.broadcast_shapes(*(matrix.shape[:-2] for matrix in operands.values()))
@@ -232,6 +226,11 @@ def check_result_size(operands: Mapping[str, Matrix], format: Format) -> None:
         return  # The product itself names the operands that don't broadcast
     shape = (*batch, *operands["A"].shape[-2:-1], *operands["B"].shape[-1:])
     check_size(math.prod(shape) * format.storage_bits // 8, MAX_ARRAY_BYTES, "D")
+    if printed and math.prod(filter(None, shape)) > MOST_PRINTED:
+        raise InputError(
+            f"D has shape {shape}, and the limit for printing is {MOST_PRINTED:,} values: "
+            "write it to a file with --output, and without --json"
+        )
 
 
 def emit_result(

@@ -4,6 +4,17 @@ from typing import Annotated
 
 import typer
 
+from mmaspec.errors import InputError
+from mmaspec.values.text import parse_real
+
+
+def _real(text: str) -> float:
+    try:
+        return parse_real(text)
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
 Arch = Annotated[
     str,
     typer.Option(
@@ -43,8 +54,8 @@ OrderText = Annotated[
         help="How the kernel sums along K: slices=2,merge=serial, or a name such as cutlass2.",
     ),
 ]
-Alpha = Annotated[float, typer.Option("--alpha", metavar="X", help="Multiplies A·B.")]
-Beta = Annotated[float, typer.Option("--beta", metavar="X", help="Multiplies C.")]
+Alpha = Annotated[float, typer.Option("--alpha", metavar="X", parser=_real, help="Multiplies A·B.")]
+Beta = Annotated[float, typer.Option("--beta", metavar="X", parser=_real, help="Multiplies C.")]
 Round = Annotated[
     bool, typer.Option("--round", help="Round values that their format can't hold to nearest even.")
 ]

@@ -9,8 +9,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress
 
-from mmaspec.units.describe import unit_name
-from mmaspec.units.instruction import Instruction
+from mmaspec.values.display import table
 
 
 def note(text: str) -> None:
@@ -19,21 +18,16 @@ def note(text: str) -> None:
 
 
 def print_json(record: Mapping[str, Any]) -> None:
-    """Print one line of JSON."""
-    print(json.dumps(record, allow_nan=False), flush=True)
+    """Print one line of JSON. It has no NaN or infinities, so those become strings."""
+    text = json.dumps(record)
+    if "NaN" in text or "Infinity" in text:
+        text = json.dumps(json.loads(text, parse_constant=lambda word: str(float(word))))
+    print(text, flush=True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print aligned columns. Nothing is wrapped or cut, so that names can be copied."""
-    lines = [list(header), *([str(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
-
-
-def unit_cells(op: Instruction) -> list[str]:
-    """A unit's cells under the headings Architecture and Instruction."""
-    return [unit_name(op), "(custom unit)" if op.family == "custom" else op.name]
+    """Print aligned columns."""
+    print(table(header, rows))
 
 
 @contextmanager

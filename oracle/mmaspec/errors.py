@@ -20,5 +20,5 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
     import difflib
 
     spelled = {choice.lower(): choice for choice in choices}
-    nearest = difflib.get_close_matches(wrong.lower(), spelled, n=3, cutoff=0)
+    nearest = difflib.get_close_matches(wrong[:200].lower(), spelled, n=3, cutoff=0)
     return "Nearest: " + ", ".join(spelled[name] for name in nearest) + "."

@@ -26,6 +26,7 @@ from mmaspec_proofs import answers, verdicts
 from mmaspec_proofs.checking import Result, settle
 from mmaspec_proofs.instances import Instance, instances, not_stated, theorems_named
 from mmaspec_proofs.lemmas import Prover
+from mmaspec_proofs.reporting import Results
 from mmaspec_proofs.rules import statements
 from mmaspec_proofs.solver import DEFAULT_TIMEOUT, Status, check_timeout
 
@@ -83,7 +84,7 @@ def prove(
             verdicts.remember((one, results[index]) for index, one in left if index in results)
     silent = not_stated(theorems_named(theorems), archs)
     unknown_rules = [one.blank for one in silent if not statements(one.op.arithmetic)]
-    return [results[index] for index in range(len(todo))] + unknown_rules
+    return Results([results[index] for index in range(len(todo))] + unknown_rules)
 
 
 def _batches(todo: Share, parts: int) -> list[Share]:

@@ -12,14 +12,10 @@ import typer
 from mmaspec.errors import InputError
 from mmaspec.files.matrices import named_matrices
 from mmaspec.files.reading import open_input
-from mmaspec.formats import INTEGER_FORMATS
-from mmaspec.values.text import json_number
-from mmaspec.workloads.error_analysis import DEFAULT_SAMPLE, Accuracy, AccuracyRow, accuracy
+from mmaspec.workloads.error_analysis import DEFAULT_SAMPLE, accuracy
 from mmaspec_cli.matrix_input import SCALES, read_operands
 from mmaspec_cli.options import Accumulator, Json, OrderText, Seed, Sparse
-from mmaspec_cli.output import note, print_json, print_table, progress
-
-_COLUMNS = ("total", "input", "accumulation", "bias", "accum.bias", "accum.worst", "bound")
+from mmaspec_cli.output import note, print_json, progress
 
 
 def command(
@@ -137,11 +133,11 @@ def command(
         )
     if json:
         for row in found.rows:
-            print_json(_record(row))
+            print_json(asdict(row))
     else:
-        header = ["arch", "K", *_COLUMNS, "type", "instruction"]
-        print_table(header, map(_cells, found.rows))
-    _print_notes(found)
+        print(found.table())
+    for text in found.notes():
+        note(text)
     if plot is not None:
         note(f"wrote {plot}")
 
@@ -165,37 +161,3 @@ def _holds_d(path: str) -> bool:
     with suppress(InputError), open_input(path) as file:
         return bool(named_matrices(file, path, (), ["D"]))
     return False
-
-
-def _cells(row: AccuracyRow) -> list[object]:
-    sizes = (f"{part.rms:.2e}" for part in (row.total, row.input, row.accumulation))
-    biases = (f"{part.bias:+.2e}" for part in (row.total, row.accumulation))
-    worst, bound = row.accumulation.worst, "none" if row.bound is None else f"{row.bound:.2e}"
-    return [row.arch, row.k, *sizes, *biases, f"{worst:.2e}", bound, row.type, row.instruction]
-
-
-def _record(row: AccuracyRow) -> dict[str, Any]:
-    record = asdict(row)
-    for part in "total", "input", "accumulation":
-        record[part] = {name: json_number(value) for name, value in record[part].items()}
-    return record
-
-
-def _print_notes(found: Accuracy) -> None:
-    if found.measured != found.shape[:2]:
-        rows, columns = found.measured
-        note(
-            f"measured {rows} rows and {columns} columns, chosen at random. The figures and the "
-            "bound cover those alone, and not every result: see --sample"
-        )
-    for reason in found.skipped:
-        note(f"skipped: {reason}")
-    integers = [row for row in found.rows if row.type.split()[0] in INTEGER_FORMATS]
-    if integers and not any(row.accumulation.worst for row in integers):
-        note("integer sums are exact unless they wrap or saturate, and none changed a result here")
-    affected: dict[tuple[str, str], dict[str, None]] = {}
-    for row in found.rows:
-        for warning in row.warnings if row.k == found.shape[2] else ():
-            affected.setdefault((row.type, warning), {})[row.arch] = None
-    for (type, warning), archs in affected.items():
-        note(f"warning: {type} on {', '.join(archs)}: {warning}")

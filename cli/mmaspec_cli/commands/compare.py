@@ -13,11 +13,11 @@ from mmaspec.files.reading import located
 from mmaspec.formats import F32, format_named
 from mmaspec.units.catalog import ArchLike, as_unit, established_names
 from mmaspec.units.defaults import OperandTypes, operand_types, types_of
-from mmaspec.units.describe import unit_name
+from mmaspec.units.describe import unit_cells, unit_name
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.text import json_number, show_number, show_value, show_without_payload
 from mmaspec_cli import dot_input, options, unit_input
-from mmaspec_cli.output import note, print_json, print_table, unit_cells
+from mmaspec_cli.output import note, print_json, print_table
 
 _DIGITS = 30
 _PER_LINE = 8

@@ -110,7 +110,7 @@ def command(
     operands = matrix_input.read_operands(files, scale_a, scale_b, selected, may_be_empty=True)
     op = matrix_input.choose(arch, instruction, type, accumulator, operands, sparse=sparse)
     format = result_format(op, whole.promote_every, output_type)
-    matrix_input.check_result_size(operands, format)
+    matrix_input.check_result_size(operands, format, printed=json or not output)
     formats = {"promote_scale_a": F32, "promote_scale_b": F32, "bias": scalar_format(op.d_format)}
     others: dict[str, Matrix] = {}
     for name, file in zip(formats, (promote_scale_a, promote_scale_b, bias), strict=True):

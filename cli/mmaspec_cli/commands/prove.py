@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from mmaspec_cli import options
-from mmaspec_cli.output import note, print_json, print_table, progress
-from mmaspec_proofs import Result, prove
+from mmaspec_cli.output import note, print_json, progress
+from mmaspec_proofs import prove, reporting
 from mmaspec_proofs.instances import not_stated, theorems_named
 from mmaspec_proofs.solver import DEFAULT_TIMEOUT
 
@@ -30,7 +30,8 @@ def command(
         float, typer.Option(metavar="SECONDS", help="The solver's time for each query.")
     ] = DEFAULT_TIMEOUT,
     jobs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Processes. Default: one for each core.")
+        int | None,
+        typer.Option(metavar="N", min=1, max=1024, help="Processes. Default: one for each core."),
     ] = None,
     smt2: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write every query there, as SMT-LIB.")
@@ -71,10 +72,7 @@ def command(
         for result in results:
             print_json(asdict(result))
     elif stated:
-        _print_summary(stated)
-        for result in stated:
-            if verbose or not result.as_expected:
-                _print_instance(result)
+        print(reporting.report(stated, verbose=verbose))
     for theorem, group in groupby(silent, lambda result: result.theorem):
         rules = sorted(Counter(result.rule for result in group).items())
         counts = ", ".join(f"{count} of rule {rule}" for rule, count in rules)
@@ -96,35 +94,3 @@ def _print_statements(names: list[str], json: bool) -> None:
                 )
             else:
                 print(f"{theorem.name}, {claim.name}: {claim.sentence}\n")
-
-
-def _print_summary(results: list[Result]) -> None:
-    rows = []
-    for names, group in groupby(
-        results, lambda result: (result.theorem, result.claim, result.scope)
-    ):
-        same = list(group)
-        counts = Counter(result.verdict for result in same)
-        remarks = {
-            "from cached answers": sum(result.cached for result in same),
-            "not as expected": sum(not result.as_expected for result in same) - counts["unknown"],
-        }
-        remark = ", ".join(f"{count} {words}" for words, count in remarks.items() if count)
-        rows.append([*names, counts["proved"], counts["refuted"], counts["unknown"], remark])
-    print_table(["theorem", "claim", "about", "proved", "refuted", "unknown", ""], rows)
-
-
-def _print_instance(result: Result) -> None:
-    expected = "" if result.as_expected or not result.expected else f", expected {result.expected}"
-    verdict = f"{result.verdict} for {result.scope}{', from cached answers' * result.cached}"
-    print(f"\n{result.theorem}, {result.claim}: {verdict}{expected}\n  {result.unit}")
-    if result.note:
-        print(f"  {result.note}")
-    for run in [result.witness, *result.witness.get("others", [])] if result.witness else []:
-        products = [
-            f"[{at}] {a} × {b}"
-            for at, (a, b) in enumerate(zip(run["a"], run["b"], strict=True))
-            if int(a, 16) or int(b, 16)
-        ]
-        scales = [f"{key} = {' '.join(run[key])}" for key in ("scale_a", "scale_b") if key in run]
-        print("  " + ", ".join([*products, *scales, f"c = {run['c']}"]) + f" gives {run['d']}")

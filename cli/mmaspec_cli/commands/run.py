@@ -1,14 +1,18 @@
 """mmaspec run."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mmaspec.errors import InputError
 from mmaspec.files.matrices import Matrix
+from mmaspec.files.reading import MAX_ARRAY_BYTES, check_size
 from mmaspec.files.tables import Table
-from mmaspec.units.calls import tile_bits
+from mmaspec.units.calls import common_batch, tile_bits
 from mmaspec.units.catalog import instructions
 from mmaspec.units.defaults import types_of
 from mmaspec.units.instruction import Instruction
@@ -48,12 +52,21 @@ def command(
         op = _in_the_files_shape(op, operands)
         matrix_input.announce_default(op)
     _check_shapes(op, operands)
-    matrix_input.check_result_size(operands, op.d_format)
+    matrix_input.check_result_size(operands, op.d_format, printed=json or not output)
     arrays = matrix_input.operand_arrays(op, operands, round=round)
     C = arrays.get("C", np.zeros((op.m, op.n), np.float16))
+    _check_broadcast(arrays)
     optional = (arrays.get(name) for name in (*matrix_input.SCALES, "selected"))
     D = tile_bits(op, arrays["A"], arrays["B"], C, *optional)
     matrix_input.emit_result(op, D, op.d_format, output, json)
+
+
+def _check_broadcast(arrays: Mapping[str, NDArray[Any]]) -> None:
+    """An instruction gets a copy of an operand for each tile of D."""
+    count = math.prod(common_batch({name: x.shape[:-2] for name, x in arrays.items()}))
+    for name, x in arrays.items():
+        size = count * math.prod(x.shape[-2:]) * x.itemsize
+        check_size(size, MAX_ARRAY_BYTES, f"{name}, once it is broadcast")
 
 
 def _in_the_files_shape(op: Instruction, operands: Mapping[str, Matrix]) -> Instruction:

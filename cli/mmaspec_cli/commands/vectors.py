@@ -51,7 +51,10 @@ def command(
         bool, typer.Option("--neighbours", help="Print each neighbour's fate, not the vectors.")
     ] = False,
     random: Annotated[
-        int, typer.Option("--random", metavar="N", min=0, help="Add N seeded, edge-biased vectors.")
+        int,
+        typer.Option(
+            "--random", metavar="N", min=0, max=10**9, help="Add N seeded, edge-biased vectors."
+        ),
     ] = 0,
     testbench: Annotated[
         bool, typer.Option("--testbench", help="Write a SystemVerilog bench that runs the vectors.")

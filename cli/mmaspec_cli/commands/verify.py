@@ -1,6 +1,6 @@
 """mmaspec verify."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Annotated, BinaryIO
@@ -8,10 +8,11 @@ from typing import Annotated, BinaryIO
 import typer
 
 from mmaspec.errors import InputError
+from mmaspec.files.line_batches import LineBatch, read_batches
 from mmaspec.files.matrices import ARCHIVES, kind_of, named_matrices
 from mmaspec.files.reading import located, open_input
-from mmaspec.files.replay import Mismatch, moved_to, replay_bulk, replay_vectors
-from mmaspec.files.vectors import Vector, vectors_by_line
+from mmaspec.files.replay import Mismatch, replay_bulk, replay_lines
+from mmaspec.files.vectors import vector_lines
 from mmaspec.units.catalog import ArchLike, architecture, as_unit
 from mmaspec.units.defaults import choose_instruction, default_instruction, types_of
 from mmaspec.units.describe import full_name
@@ -57,7 +58,8 @@ def command(
         bulk = kind_of(opened, file) in ARCHIVES
         optional = *matrix_input.SCALES, "selected"
         arrays = named_matrices(opened, file, "abcd", optional) if bulk else {}
-        vectors = {} if bulk else _vectors(opened, file)
+        lines = {} if bulk else _lines(opened, file)
+        batches = read_batches(lines)
     matrix_input.with_data(arrays)
     if arch is None and (bulk or instruction or type or accumulator or sparse):
         raise InputError(
@@ -72,9 +74,11 @@ def command(
             bits = matrix_input.operand_bits(op, arrays)
             total, mismatches = bits["d"].size, replay_bulk(op, bits, report)
         else:
+            target = None
             if unit is not None:
-                vectors = _moved(vectors, file, unit, instruction, type, accumulator, sparse)
-            total, mismatches = len(vectors), replay_vectors(vectors, report)
+                target = _target(batches, unit, instruction, type, accumulator, sparse)
+            with located(file):
+                total, mismatches = len(lines), replay_lines(lines, batches, report, target)
         with located(file):
             count = _print_mismatches(mismatches, "row" if bulk else "line", json)
     if json:
@@ -84,38 +88,31 @@ def command(
     raise typer.Exit(1 if count else 0)
 
 
-def _vectors(opened: BinaryIO, file: str) -> dict[int, Vector]:
+def _lines(opened: BinaryIO, file: str) -> dict[int, str]:
     if kind_of(opened, file) == ".npy":
         raise InputError("it holds one array: bulk data is an .npz file with a, b, c and d")
-    if not (vectors := vectors_by_line(opened)):
+    if not (lines := vector_lines(opened)):
         raise InputError("it holds no vectors, so there is nothing to verify")
-    return vectors
+    return lines
 
 
-def _moved(
-    vectors: dict[int, Vector],
-    file: str,
+def _target(
+    batches: Sequence[LineBatch],
     unit: ArchLike,
     instruction: str | None,
     type: str | None,
     accumulator: str | None,
     sparse: bool,
-) -> dict[int, Vector]:
-    """The vectors on another unit. Unless one is chosen, a line gets its instruction's like."""
-    chosen, sparse = None, sparse or all(vector.op.sparsity for vector in vectors.values())
+) -> Callable[[Instruction], Instruction]:
+    """The unit's instruction for a line's: the one that is chosen, or else its like."""
+    chosen, sparse = None, sparse or all(batch.first.op.sparsity for batch in batches)
     sparse = sparse and not (instruction or as_unit(unit))
     if instruction or type or as_unit(unit):
         chosen = choose_instruction(unit, instruction, type, accumulator=accumulator, sparse=sparse)
         if not (instruction or as_unit(unit)):
             matrix_input.announce_default(chosen)
-    counterpart = cache(
-        lambda op: _counterpart(unit, op, accumulator, sparse)
-    )  # It announces once.
-    moved = {}
-    for line, vector in vectors.items():
-        with located(f"{file}: line {line}"):
-            moved[line] = moved_to(chosen or counterpart(vector.op), vector)
-    return moved
+    # With the cache, each is announced once.
+    return cache(lambda op: chosen or _counterpart(unit, op, accumulator, sparse))
 
 
 def _counterpart(

@@ -16,6 +16,7 @@ from mmaspec.units.calls import scale_bits
 from mmaspec.units.describe import unit_name
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.arrays import to_bits
+from mmaspec.values.display import Readable
 from mmaspec.values.exact import Value, difference, exact_dot, exact_terms, ulp, value_key, value_of
 from mmaspec.values.recode import Bits
 from mmaspec.values.text import short_value, show_value
@@ -23,8 +24,8 @@ from mmaspec.values.text import short_value, show_value
 __all__ = ["Explanation", "Parting", "explain"]
 
 
-@dataclass(frozen=True)
-class Parting:
+@dataclass(frozen=True, repr=False)
+class Parting(Readable):
     """The first stage at which two units part. Printing it says what each does there."""
 
     stage: str
@@ -38,7 +39,7 @@ class Parting:
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation:
+class Explanation(Readable):
     """The trace of one dot product. Print it to see the terms aligned in binary."""
 
     op: Instruction
@@ -90,9 +91,6 @@ class Explanation:
         ]
         text = "\n".join([f"They first part at {last.name}, in bits but not in value:", *lines])
         return Parting(last.name, (self.stages[-1].block, other.stages[-1].block), text)
-
-    def __repr__(self) -> str:
-        return f"<Explanation of {self.op.d_format.hex(self.d)} on {self.op.arch}: {self.op.name}>"
 
     def __str__(self) -> str:
         op, rule = self.op, self.op.arithmetic

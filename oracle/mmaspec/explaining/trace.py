@@ -6,6 +6,7 @@ from enum import StrEnum
 from mmaspec.arithmetic import Rounding
 from mmaspec.formats import Format
 from mmaspec.values.exact import Value, difference, total
+from mmaspec.values.text import short_value
 
 
 class StageName(StrEnum):
@@ -50,6 +51,10 @@ class Term:
         """What the stage adds to the term."""
         return difference(self.after, self.before)
 
+    def __repr__(self) -> str:
+        change = f" → {short_value(self.after)}" if self.error else ""
+        return f"<Term {self.label} = {short_value(self.before)}{change}>"
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -74,3 +79,8 @@ class Stage:
     def error(self) -> Value:
         """What the stage adds to the dot product."""
         return total(term.error for term in self.terms)
+
+    def __repr__(self) -> str:
+        terms = ", ".join(term.label for term in self.terms if term.before != 0) or "zeros"
+        error = short_value(self.error)
+        return f"<Stage {self.name} of block {self.block}, on {terms}: error {error}>"

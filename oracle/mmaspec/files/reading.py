@@ -1,9 +1,8 @@
 """What every reader shares: opening a user's file, limiting its size, and decoding its text."""
 
-import codecs
 import io
 import json
-import math
+import logging
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from typing import IO, Any, BinaryIO
 
 from mmaspec.errors import InputError, InputTypeError, MmaspecError
+from mmaspec.values.arrays import check_empty
 from mmaspec.values.text import quoted
 
 PathName = str | os.PathLike[str]
@@ -23,12 +23,12 @@ MAX_ARRAY_BYTES = 1 << 30
 
 MAX_LINES = 1_000_000
 
-_ENCODINGS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_ENCODINGS = ["utf-8", "windows-1252", "palmos"]
+"""The last is Windows-1252 but for three signs, and has a character for the five bytes that it
+leaves out. So one of these always fits, and nothing is ever guessed."""
+
+# It warns of an empty text that its characters were replaced.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 @contextmanager
@@ -91,8 +91,7 @@ def checked_shape(shape: object) -> tuple[int, ...]:
     sizes = shape if isinstance(shape, list | tuple) else [-1]
     if len(sizes) > 16 or not all(type(size) is int and 0 <= size < 1 << 63 for size in sizes):
         raise InputError("its header is damaged: it gives no possible shape")
-    if 0 in sizes and math.prod(filter(None, sizes)) >= 1 << 31:
-        raise InputError(f"it is empty, and its other sizes are too large: {tuple(sizes)}")
+    check_empty(tuple(sizes), "it")
     return tuple(sizes)
 
 
@@ -109,17 +108,13 @@ def text_lines(file: BinaryIO) -> list[str]:
 
     Without a mark it is UTF-8, or failing that Windows-1252.
     """
-    data = file.read()
-    marked = next((name for mark, name in _ENCODINGS.items() if data.startswith(mark)), None)
-    try:
-        text = data.decode(marked or "utf-8")
-    except UnicodeError:
-        if marked:
-            raise InputError(f"its {marked.upper()} text is truncated or damaged") from None
-        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(file.read(), user_encodings=_ENCODINGS).unicode_markup or ""
     if "\0" in text:
         raise InputError(
-            "it holds NUL bytes, so it is binary data, or UTF-16 without a byte order mark"
+            "it holds NUL bytes, so it is binary data, or UTF-16 without a byte order mark, "
+            "or its UTF-16 or UTF-32 text is truncated or damaged"
         )
     text = text.replace("\ufeff", "").removesuffix("\x1a")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -131,7 +126,7 @@ def text_lines(file: BinaryIO) -> list[str]:
 def parse_json(text: str | bytes) -> Any:
     """Parse JSON from a user's file. A key that appears twice is ambiguous, and is refused."""
     try:
-        return json.loads(text, object_pairs_hook=_distinct_keys)
+        return _DECODER.decode(text if isinstance(text, str) else text.decode())
     except InputError:
         raise
     except json.JSONDecodeError as error:
@@ -149,3 +144,6 @@ def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise InputError(f"the key {quoted(key)} appears twice")
     return record
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_distinct_keys)

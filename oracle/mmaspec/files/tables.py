@@ -18,7 +18,13 @@ MAX_LINE_LENGTH = 1_000_000
 MAX_HEADINGS = 100
 
 _SPREADSHEET_ERROR = r"#(n/a|[a-z/0]+[!?])"
-_COMMENT = re.compile(rf"\s*(?!{_SPREADSHEET_ERROR})(#|%|//|```|[|: ]*---)", re.IGNORECASE)
+_COMMENT = re.compile(rf"\s*+(?!{_SPREADSHEET_ERROR})(#|%|//|```|[|: ]*---)", re.IGNORECASE)
+_OTHER_LAYOUTS = re.compile(
+    r"\s*+(?:(?P<market>%%? ?MatrixMarket\s++(matrix|vector)\b)"
+    r"|[#%] (ndims: \d|type: (sparse |(float )?diagonal |permutation |(double_)?range\b)))",
+    re.IGNORECASE,
+)
+"""Comments which say that the numbers below them are not the rows of a matrix."""
 _NO_CELLS = re.compile(r'[\s,;|"]*')
 _MEANT_AS_DATA = re.compile(
     rf"\W*\d|({_SPREADSHEET_ERROR}|n/?a|null|none|missing|\W+)$", re.IGNORECASE
@@ -55,11 +61,12 @@ class Table:
 def read_table(file: BinaryIO) -> Table:
     """Read CSV or whitespace-separated text."""
     check_size(size_of(file), MAX_TEXT_BYTES, "a text file; save it as .npy")
-    lines = {
-        number: line
-        for number, line in enumerate(text_lines(file), 1)
-        if not (_NO_CELLS.fullmatch(line) or _COMMENT.match(line))
-    }
+    lines = {}
+    for number, line in enumerate(text_lines(file), 1):
+        if _COMMENT.match(line):
+            _check_layout(line, number)
+        elif not _NO_CELLS.fullmatch(line):
+            lines[number] = line
     if not lines:
         raise InputError("it holds no numbers")
     if len(lines[longest := max(lines, key=lambda number: len(lines[number]))]) > MAX_LINE_LENGTH:
@@ -76,6 +83,19 @@ def read_table(file: BinaryIO) -> Table:
         if not is_number(cell):
             raise InputError(f"{place}: " + _not_a_number(cell))
     return table
+
+
+def _check_layout(comment: str, number: int) -> None:
+    if found := _OTHER_LAYOUTS.match(comment):
+        kind, way = (
+            ("a Matrix Market file", "Read it with scipy.io.mmread, and save it dense as .npy")
+            if found["market"]
+            else ("Octave's own text", "Save it with csvwrite(file, full(A))")
+        )
+        raise InputError(
+            f"line {number}, {quoted(comment.strip())}, marks {kind}, whose lines are not the "
+            f"rows of a matrix. {way}"
+        )
 
 
 def _not_a_number(cell: str) -> str:

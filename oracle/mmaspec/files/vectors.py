@@ -20,16 +20,19 @@ from mmaspec.files.reading import (
     size_of,
     text_lines,
 )
+from mmaspec.formats import Format
 from mmaspec.units.catalog import architecture, instruction
 from mmaspec.units.custom import unit_from_parameters, unit_parameters
+from mmaspec.units.describe import full_name
 from mmaspec.units.instruction import Instruction
-from mmaspec.values.text import quoted
+from mmaspec.values.text import quoted, short_number
 
 __all__ = ["Vector", "read_vectors", "write_vectors"]
 
 VERSION = 1
 MAX_VECTOR_FILE_BYTES = 256 << 20
 
+_SHOWN = 16
 _LISTS = ("a", "b", "scale_a", "scale_b")
 _KEYS = {"version", "arch", "instruction", "unit", *_LISTS, "c", "d", "match"}
 _PATTERN = re.compile(r"0[xX][0-9a-fA-F]{1,32}")
@@ -109,6 +112,16 @@ class Vector:
             return bool(same_value(self.d, bits, self.op.d_format))
         return bool(self.op.agrees(self.d, bits))
 
+    def __repr__(self) -> str:
+        op, pairs = self.op, enumerate(zip(self.a, self.b, strict=True), 1)
+        used = max((count for count, pair in pairs if any(pair)), default=0)
+        lists = {"a": (self.a[:used], op.a_format), "b": (self.b[:used], op.b_format)}
+        if format := op.scale_format:
+            lists |= {"scale_a": (self.scale_a, format), "scale_b": (self.scale_b, format)}
+        parts = [f"{name} = [{_values(*codes)}]" for name, codes in lists.items()]
+        c, d = short_number(self.c, op.c_format), short_number(self.d, op.d_format)
+        return f"<Vector {full_name(op)}: {', '.join(parts)}, c = {c}, d = {d}>"
+
     def to_record(self) -> dict[str, Any]:
         """The JSON object of this vector's line."""
         op = self.op
@@ -146,6 +159,11 @@ class Vector:
         extra = {key: value for key, value in record.items() if key not in _keys(op)}
         selected = record.get("selected") if op.sparsity else None
         return cls(op, a, b, c, d, scale_a, scale_b, match, extra, selected)
+
+
+def _values(codes: Sequence[int], format: Format) -> str:
+    shown = [short_number(bits, format) for bits in codes[:_SHOWN]]
+    return ", ".join(shown + [f"and {len(codes) - _SHOWN} more"] * (len(codes) > _SHOWN))
 
 
 def _keys(op: Instruction) -> set[str]:
@@ -186,19 +204,27 @@ def _pattern(value: object, name: str) -> int:
     return int(value.strip(), 16)
 
 
+def vector_lines(file: BinaryIO) -> dict[int, str]:
+    """The lines of an open vector file that are not blank, by their number."""
+    check_size(size_of(file), MAX_VECTOR_FILE_BYTES, "a vector file")
+    return {number: text for number, x in enumerate(text_lines(file), 1) if (text := x.strip())}
+
+
+def parse_line(
+    number: int, text: str, parse: Callable[[Any], Vector] = Vector.from_record
+) -> Vector:
+    """The vector on a line. An error names the line."""
+    with located(f"line {number}"):
+        if text in ("[", "{"):
+            raise InputError("a vector file is JSON Lines: one whole object on each line")
+        return parse(parse_json(text))
+
+
 def vectors_by_line(
     file: BinaryIO, parse: Callable[[Any], Vector] = Vector.from_record
 ) -> dict[int, Vector]:
-    """The vectors of an open file, by the number of their line. Blank lines are skipped."""
-    check_size(size_of(file), MAX_VECTOR_FILE_BYTES, "a vector file")
-    vectors = {}
-    for number, line in enumerate(text_lines(file), 1):
-        if text := line.strip():
-            with located(f"line {number}"):
-                if text in ("[", "{"):
-                    raise InputError("a vector file is JSON Lines: one whole object on each line")
-                vectors[number] = parse(parse_json(text))
-    return vectors
+    """The vectors of an open file, by the number of their line."""
+    return {number: parse_line(number, text, parse) for number, text in vector_lines(file).items()}
 
 
 def read_vectors(path: PathName) -> list[Vector]:

@@ -21,6 +21,7 @@ from mmaspec.search.simplifying import used_positions
 from mmaspec.units.custom import OPTIONS, custom_unit, unit_parameters
 from mmaspec.units.defaults import OperandTypes, operand_types
 from mmaspec.units.instruction import Instruction
+from mmaspec.values.display import Readable
 
 __all__ = ["Characterisation", "characterise"]
 
@@ -32,7 +33,7 @@ _PARAMETERS = ("block_size", "fraction_bits", "exponent_floor", "rounding", "res
 
 
 @dataclass(frozen=True, repr=False)
-class Characterisation:
+class Characterisation(Readable):
     """What a unit's answers showed. Print it for a summary."""
 
     nearest: Instruction
@@ -51,9 +52,6 @@ class Characterisation:
     def unit(self) -> Instruction | None:
         """The unit of rule 1 or 14 that gives every answer, or None if none was found."""
         return None if self.mismatches else self.nearest
-
-    def __repr__(self) -> str:
-        return f"<Characterisation: {self.mismatches} of {self.checked} answers unexplained>"
 
     def __str__(self) -> str:
         values = unit_parameters(self.nearest)

@@ -21,6 +21,7 @@ from mmaspec.units.catalog import (
 )
 from mmaspec.units.defaults import OperandTypes, operand_types, types_of
 from mmaspec.units.instruction import Instruction
+from mmaspec.values.display import Readable
 from mmaspec.values.exact import value_key, value_of
 
 __all__ = ["Candidate", "Identification", "identify"]
@@ -36,9 +37,12 @@ class Candidate:
     mismatches: int
     """How many of the dump's results it would not have given. Unspecified bits never count."""
 
+    def __repr__(self) -> str:
+        return f"<Candidate {self.op.arch} {self.op.name}: {self.mismatches:,} wrong>"
+
 
 @dataclass(frozen=True, repr=False)
-class Identification:
+class Identification(Readable):
     """How well each instruction explains a dump. Print it for a summary."""
 
     candidates: tuple[Candidate, ...]
@@ -77,9 +81,6 @@ class Identification:
             else:
                 distinct.append(unit)
         return inputs
-
-    def __repr__(self) -> str:
-        return f"<Identification: {len(self.fitting)} of {len(self.candidates)} instructions fit>"
 
     def __str__(self) -> str:
         groups, count = self.groups, len(self.fitting)

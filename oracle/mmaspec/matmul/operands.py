@@ -20,6 +20,7 @@ from mmaspec.units.defaults import (
     types_of,
 )
 from mmaspec.units.instruction import Instruction
+from mmaspec.values.arrays import check_empty
 from mmaspec.values.dtypes import format_of, type_of
 from mmaspec.values.recode import Bits
 
@@ -36,6 +37,7 @@ def check_matrices(arrays: Arrays, sparse: bool) -> None:
             raise InputError(
                 f"{name} must be a matrix or a batch of matrices, not of shape {array.shape}"
             )
+        check_empty(array.shape, name)
     A, B = arrays["A"], arrays["B"]
     if A.shape[-1] != B.shape[-2]:
         cause = ". Is B transposed?" if A.shape[-1] == B.shape[-1] else ""

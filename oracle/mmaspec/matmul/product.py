@@ -29,6 +29,8 @@ from mmaspec.values.arrays import as_array, from_bits, round_to, to_bits
 from mmaspec.values.recode import Bits, bits_dtype
 from mmaspec.values.tensors import like_inputs
 
+MOST_TILES = 1 << 18
+
 
 def gemm(
     A: Any,
@@ -171,11 +173,13 @@ def _by_tiles(
     if not (order.tile and (order.stagger or order.stream) and count * rows * columns):
         return run(task, paths, batch, progress=progress)
     height, width = order.tile[0] or rows, order.tile[1] or columns
-    corners = list(product(range(0, rows, height), range(0, columns, width)))
+    down, across = range(0, rows, height), range(0, columns, width)
+    if (tiles := len(down) * len(across)) > MOST_TILES:
+        raise InputError(f"the order has {tiles:,} output tiles, past the limit of {MOST_TILES:,}")
     D, done = np.empty((*batch.shape, rows, columns), bits_dtype(task.output_format)), 0
-    for number, (row, column) in enumerate(corners):
+    for number, (row, column) in enumerate(product(down, across)):
         tile = np.s_[row : row + height, column : column + width]
-        route = route_of(order, op, length, number, len(corners))
+        route = route_of(order, op, length, number, tiles)
         D[..., *tile] = part = run(replace(task, route=route), paths, batch.within(*tile))
         done += part.size * length
         if progress:

@@ -6,6 +6,8 @@ follows the formulas in the documentation of NVIDIA's Transformer Engine.
 
 import math
 import operator
+from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,9 @@ from numpy.typing import NDArray
 from mmaspec.errors import InputError, InputTypeError, suggest
 from mmaspec.formats import E2M1, F32, F64, UE4M3, UE8M0, Format, Specials
 from mmaspec.units.defaults import SCALED_TYPES, OperandTypes
-from mmaspec.values.arrays import as_array, from_bits, round_to, to_bits, to_values
+from mmaspec.values.arrays import as_array, check_empty, from_bits, round_to, to_bits, to_values
 from mmaspec.values.exact import value_of
-from mmaspec.values.recode import Bits, nearest_codes
+from mmaspec.values.recode import Bits, bits_dtype, nearest_codes
 from mmaspec.values.tensors import like_inputs
 
 __all__ = ["dequantise", "nvfp4_tensor_scale", "quantise"]
@@ -24,6 +26,8 @@ __all__ = ["dequantise", "nvfp4_tensor_scale", "quantise"]
 Values = NDArray[np.float64]
 
 _TILE_ROWS, _TILE_COLUMNS = 128, 4
+_CHUNK = 1 << 15
+_Index = tuple[slice, ...]
 
 
 def quantise(
@@ -53,7 +57,7 @@ def quantise(
     element, scale, block = _scaled_type(type, sparse)
     divisor = _tensor_scale(tensor_scale, scale)
     check_rounding_up(round_scales_up, scale)
-    reals = real_values(values, "values")
+    reals = as_array(values, "values")
     axis = _axis(axis, reals.ndim, swizzle)
     elements, scales = quantise_bits(reals, element, scale, block, axis, divisor, round_scales_up)
     if swizzle:
@@ -95,9 +99,14 @@ def dequantise(
             f"scales must have shape {tuple(expected)}, one for every {block} elements along "
             f"axis {axis} of {codes.shape}, not {scale_codes.shape}"
         )
-    factors = spread(to_values(scale_codes, scale), block, axis, codes.shape[axis])
-    with np.errstate(invalid="ignore"):
-        return like_inputs(to_values(codes, element) * factors * factor, elements, scales)
+    values = np.empty(codes.shape)
+    for part, blocks in _chunks(codes, block, axis):
+        factors = spread(
+            to_values(scale_codes[blocks], scale), block, axis, codes[part].shape[axis]
+        )
+        with np.errstate(invalid="ignore"):
+            values[part] = to_values(codes[part], element) * factors * factor
+    return like_inputs(values, elements, scales)
 
 
 def nvfp4_tensor_scale(values: Any) -> float:
@@ -106,14 +115,19 @@ def nvfp4_tensor_scale(values: Any) -> float:
     It is 1 where that would be zero.
     """
     largest = largest_value(UE4M3) * largest_value(E2M1)
-    return scale_to_fit(real_values(values, "values"), largest)
+    array = np.atleast_1d(as_array(values, "values"))
+    peaks = [_peak(real_values(array[part], "values")) for part, _ in _chunks(array, 1, -1)]
+    return scale_to_fit(np.array(peaks), largest)
 
 
 def scale_to_fit(values: Values, largest: float) -> float:
     """The f32 divisor that brings the largest finite magnitude to `largest`, or else 1."""
+    return float(_nearest_f32(_peak(values) / largest)) or 1.0
+
+
+def _peak(values: Values) -> Any:
     magnitudes = np.abs(values)
-    peak = magnitudes.max(initial=0, where=np.isfinite(magnitudes))
-    return float(_nearest_f32(peak / largest)) or 1.0
+    return magnitudes.max(initial=0, where=np.isfinite(magnitudes))
 
 
 def check_rounding_up(asked: bool, scale: Format | None) -> None:
@@ -123,7 +137,7 @@ def check_rounding_up(asked: bool, scale: Format | None) -> None:
 
 
 def quantise_bits(
-    values: Values,
+    values: NDArray[Any],
     element: Format,
     scale: Format,
     block: int,
@@ -131,7 +145,44 @@ def quantise_bits(
     tensor_scale: float,
     round_up: bool = False,
 ) -> tuple[Bits, Bits]:
-    """The bit patterns of the elements and of their scales."""
+    """The bit patterns of the elements and of their scales, for what `real_values` takes."""
+    check_empty(values.shape, "values")
+    shape = list(values.shape)
+    shape[axis] = -(-shape[axis] // block)
+    elements, scales = (
+        np.empty(values.shape, bits_dtype(element)),
+        np.empty(shape, bits_dtype(scale)),
+    )
+    for part, blocks in _chunks(values, block, axis):
+        reals = real_values(values[part], "values")
+        codes = _quantised(reals, element, scale, block, axis, tensor_scale, round_up)
+        elements[part], scales[blocks] = codes
+    return elements, scales
+
+
+def _chunks(array: NDArray[Any], block: int, axis: int) -> Iterator[tuple[_Index, _Index]]:
+    """Parts that stay in the processor's cache, and their scales' places. No block is cut."""
+    units = [block if i == axis % array.ndim else 1 for i in range(array.ndim)]
+    counts = [-(-size // unit) for size, unit in zip(array.shape, units, strict=True)]
+    steps = [1] * array.ndim
+    for i in np.argsort(np.abs(array.strides)):  # A part is as contiguous as it can be.
+        steps[i] = max(1, min(counts[i], _CHUNK // block // math.prod(steps)))
+    starts = (range(0, count, step) for count, step in zip(counts, steps, strict=True))
+    for corner in product(*starts) if array.size else [(0,) * array.ndim]:
+        blocks = tuple(slice(at, at + step) for at, step in zip(corner, steps, strict=True))
+        part = (slice(x.start * unit, x.stop * unit) for x, unit in zip(blocks, units, strict=True))
+        yield tuple(part), blocks
+
+
+def _quantised(
+    values: Values,
+    element: Format,
+    scale: Format,
+    block: int,
+    axis: int,
+    tensor_scale: float,
+    round_up: bool,
+) -> tuple[Bits, Bits]:
     length = values.shape[axis]
     with np.errstate(all="ignore"):
         peaks = np.maximum.reduceat(np.abs(values), np.arange(0, length, block), axis)

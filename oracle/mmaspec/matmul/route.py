@@ -1,6 +1,8 @@
 """An order, worked out for one instruction and one K: which elements go into which chain."""
 
-from collections.abc import Iterator
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
@@ -17,6 +19,11 @@ from mmaspec.units.instruction import Instruction
 Columns = range | NDArray[np.intp]
 """The places along K that a chain takes, in its order. In an array, -1 stands for a zero."""
 
+MOST_SLICES = 1 << 16
+"""Each stripe of a slice counts as one."""
+MOST_CHAINS = 1 << 20
+MOST_REORDERED = 1 << 25
+"""An order that rearranges K lists its places, with every zero that it adds."""
 _MOST_GAP = 1 << 20
 
 
@@ -118,7 +125,8 @@ def route_of(order: Order, op: Instruction, length: int, tile: int = 0, tiles: i
 
 def promotion_step(order: Order, columns: Columns) -> int:
     """Which of the promotion scales along K is a chain's."""
-    places, every = _array(columns), order.promote_every or 1
+    every, ends = order.promote_every or 1, np.array([*columns[:1], *columns[-1:]], np.intp)
+    places = ends if isinstance(columns, range) else columns
     first, *others = set((places[places >= 0] // every).tolist()) or [0]
     if others:
         raise InputError(f"the order {order} has chains that no one promotion scale covers")
@@ -163,6 +171,7 @@ def _slices(order: Order, op: Instruction, length: int, tile: int, tiles: int) -
     )
     grain = next((one for one in grains if length % one == 0), grains[-1])
     steps = -(-length // grain)
+    starts: Sequence[int]
     if isinstance(sizes := order.slices, tuple):
         if sum(sizes) != length or any(size % grain for size in sizes[:-1]):
             raise InputError(
@@ -172,19 +181,47 @@ def _slices(order: Order, op: Instruction, length: int, tile: int, tiles: int) -
         starts = [0, *accumulate(sizes)][:-1]
     elif order.stream:
         each, extra = divmod(steps * tiles, workers := min(order.stream, max(steps * tiles, 1)))
-        firsts = (worker * each + min(worker, extra) - tile * steps for worker in range(workers))
-        starts = [0, *(grain * first for first in firsts if 0 < first < steps)][
-            : bool(length) * steps
-        ]
+
+        def first(worker: int) -> int:
+            return worker * each + min(worker, extra) - tile * steps
+
+        within = range(*(bisect_left(range(workers), step, key=first) for step in (1, steps)))
+        _check_size(order, length, len(within) + 1)
+        starts = [0, *(grain * first(worker) for worker in within)][:length]
     elif order.share == "deal":
-        turn = np.arange(length) // grain % sizes
-        return [np.flatnonzero(turn == index) for index in range(min(sizes, steps))]
+        _check_size(order, length, min(sizes, steps))
+        return [_dealt(length, grain, sizes, index) for index in range(min(sizes, steps))]
     elif order.share == "floor":
         size = length // grain // sizes * grain
-        starts = list(range(0, size * sizes, size)) if size else [0][:length]
+        starts = range(0, size * sizes, size) if size else [0][:length]
     else:
-        starts = list(range(0, length, grain * max(1, -(-steps // sizes))))
+        starts = range(0, length, grain * max(1, -(-steps // sizes)))
+    _check_size(order, length, len(starts))
     return [range(start, stop) for start, stop in pairwise([*starts, length])]
+
+
+def _check_size(order: Order, length: int, slices: int) -> None:
+    """Refuse a route that would itself take minutes or gigabytes, whatever the matrices hold."""
+    parts = slices * (order.stripes[0] if order.stripes else 1)
+    zeros = slices * (order.residue or 0) + parts * math.prod((order.reads or (0,))[:2])
+    reorders = zeros or order.stagger or order.stripes or order.share == "deal"
+    promotions = (length + zeros) // order.promote_every if order.promote_every else 0
+    for count, limit, what in (
+        (parts, MOST_SLICES, "slices and stripes"),
+        (promotions, MOST_CHAINS, "promotions"),
+        (length + zeros if reorders else 0, MOST_REORDERED, "rearranged elements and zeros"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"along K = {length:,} the order has {count:,} {what}, past the limit of {limit:,}"
+            )
+
+
+def _dealt(length: int, width: int, count: int, index: int) -> NDArray[np.intp]:
+    """The places that one of `count` takers gets, when each takes `width` in its turn."""
+    starts = np.arange(min(index * width, length), length, min(count * width, length) or 1)
+    places = (starts[:, None] + np.arange(min(width, length) * bool(starts.size))).ravel()
+    return places[places < length]
 
 
 def _array(columns: Columns) -> NDArray[np.intp]:
@@ -215,8 +252,8 @@ def _stripes(order: Order, columns: Columns) -> Iterator[Columns]:
         yield columns
         return
     count, width = order.stripes
-    turn = np.arange(len(columns)) // width % count
-    yield from (_array(columns)[turn == index] for index in range(count))
+    places = _array(columns)
+    yield from (places[_dealt(len(places), width, count, index)] for index in range(count))
 
 
 def _read(order: Order, columns: Columns) -> Columns:

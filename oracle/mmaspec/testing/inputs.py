@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from mmaspec.errors import InputError
 from mmaspec.formats import Format, format_named
 from mmaspec.workloads.distributions import seeded
-from mmaspec.workloads.shapes import read_shape
+from mmaspec.workloads.shapes import check_elements, read_shape
 
+_MOST_ELEMENTS = 1 << 30
 _LARGEST = 3
 """Every operand type but b1 holds the integers up to this."""
 _FEWEST_KEPT_BITS = 13
@@ -32,6 +33,7 @@ def exact_inputs(
     :param seed: The same seed gives the same matrices.
     """
     (rows, columns, length), format = read_shape(shape), format_named(narrowest)
+    check_elements(max(rows * columns, max(rows, columns) * length), _MOST_ELEMENTS, "a matrix")
     most = min(2 << format.fraction_bits, 1 << _FEWEST_KEPT_BITS) // _LARGEST
     if not format.signed or 2 ** (format.max_exponent + 1) <= most * _LARGEST:
         raise InputError(f"narrowest is a type for sums, such as bf16, f16 or f32, not {format}")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from mmaspec.matmul.quantisation import Values, type_name
 from mmaspec.testing.causes import causes_of
 from mmaspec.testing.trial import Trial
 from mmaspec.units.defaults import types_of
+from mmaspec.values.display import Readable
 from mmaspec.values.recode import Flags
 from mmaspec.workloads.order_family import MOST_SLICES, Family
 
@@ -21,21 +22,21 @@ _WIDE = 0.05
 """A bound of this share of a typical result would let plain faults through."""
 
 
-@dataclass(frozen=True, eq=False)
-class Verdict:
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdict(Readable):
     """What `check_close` found. Printing it gives the whole report. Its arrays have D's shape."""
 
     ok: bool
     """Whether every result is within its bound. It is also the verdict's truth value."""
-    outside: Flags = field(repr=False)
+    outside: Flags
     """Which results are not."""
-    exact: Values = field(repr=False)
+    exact: Values
     """The results in float64."""
-    bound: Values = field(repr=False)
+    bound: Values
     """How far from those a finite result can be, before it is rounded to the output type."""
     causes: tuple[str, ...]
     """What would explain the results that are outside, if anything is known to."""
-    _report: str = field(repr=False)
+    _report: str
 
     def __bool__(self) -> bool:
         return self.ok

@@ -16,6 +16,7 @@ from mmaspec.errors import InputError, InputTypeError
 from mmaspec.torch.emulation import Emulation, emulate
 from mmaspec.torch.report import Product
 from mmaspec.units.catalog import ArchLike
+from mmaspec.values.display import Readable
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,13 @@ class LayerDifference:
     skipped: tuple[str, ...] = ()
     """The operators inside it that kept the CPU's arithmetic in either run."""
 
+    def __repr__(self) -> str:
+        figures = f"relative {self.relative:.2e}, largest {self.largest:.2e}"
+        return f"<Layer {self.name}: {self.differing} of {self.elements} differ, {figures}>"
 
-@dataclass(frozen=True)
-class LayerComparison:
+
+@dataclass(frozen=True, repr=False)
+class LayerComparison(Readable):
     """The layers in the order in which they finished. Printing it gives a table."""
 
     layers: tuple[LayerDifference, ...]

@@ -17,12 +17,13 @@ from mmaspec.torch.report import Product
 from mmaspec.torch.unit import MatrixUnit
 from mmaspec.units import catalog
 from mmaspec.units.catalog import ArchLike
+from mmaspec.values.display import Readable
 
 _SHORTHAND = "split_k", "partial_type", "partial_order", "promote_every", "promote_with", "add_c"
 _SCHEDULING = "threads", "executor", "progress"
 
 
-class Emulation(ContextDecorator):
+class Emulation(Readable, ContextDecorator):
     """A context manager, and the report of every block that used it. `emulate` makes one."""
 
     def __init__(self, name: str, unit: MatrixUnit, recipe: Recipe | None, strict: bool) -> None:

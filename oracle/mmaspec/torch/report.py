@@ -3,9 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from mmaspec.values.display import Readable
 
-@dataclass(frozen=True)
-class Product:
+
+@dataclass(frozen=True, repr=False)
+class Product(Readable):
     """Calls of one operator, in one type, that met the same fate."""
 
     operator: str

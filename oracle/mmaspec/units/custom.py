@@ -3,6 +3,7 @@
 import math
 import operator
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import MISSING
 from os import PathLike
@@ -22,6 +23,8 @@ from mmaspec.formats import format_named
 from mmaspec.units.instruction import Instruction
 
 MAX_FILE_BYTES = 1 << 16
+_MOST_DOTS = 200
+"""In one line. `tomllib` takes time and memory with the square of a dotted key's length."""
 UNNAMED = "custom"
 
 _SHAPE = dict.fromkeys("mnk", parameters_of(Arithmetic)["block_size"])
@@ -46,7 +49,7 @@ def custom_unit(rule: str | int = "aligned-sum", **parameters: Any) -> Instructi
     """
     kind = _rule_named(rule)
     name = parameters.pop("name", UNNAMED)
-    if not (isinstance(name, str) and name.strip() and name.isprintable()):
+    if not (isinstance(name, str) and name.strip() and all(map(_fits_a_line, name))):
         raise InputError(f"name must be a line of text, not {name!r}")
     declared = parameters_of(TailoredSum if kind is AlignedSum else kind) | _SHAPE
     for key in parameters:
@@ -63,6 +66,12 @@ def custom_unit(rule: str | int = "aligned-sum", **parameters: Any) -> Instructi
         raise InputError(fault)
     form = Form(family="custom", spelling=name, shapes=((m, n),), k=k, arithmetic=arithmetic)
     return Instruction("custom", form, m, n, Evidence(()))
+
+
+def _fits_a_line(character: str) -> bool:
+    """Python calls no space printable but ASCII's, nor the soft hyphen and the joiners."""
+    spacing = unicodedata.category(character) == "Zs" or character in "\xad\u200b\u200c\u200d\u2060"
+    return spacing or character.isprintable()
 
 
 def _rule_named(rule: str | int) -> type[Arithmetic]:
@@ -139,6 +148,8 @@ def load_unit(path: str | PathLike[str]) -> Instruction:
         if len(data) > MAX_FILE_BYTES:
             raise InputError(f"a unit's file has at most {MAX_FILE_BYTES} bytes")
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        if any(x.count(".") > _MOST_DOTS and x.lstrip()[0] != "#" for x in text.split("\n")):
+            raise InputError(f"a line of a unit's file has at most {_MOST_DOTS} dots")
         return unit_from_parameters({"name": Path(path).stem} | tomllib.loads(text))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -83,3 +83,8 @@ def unit_name(op: Instruction) -> str:
 def full_name(op: Instruction) -> str:
     """The architecture's name and the instruction's, or a custom unit's own."""
     return op.name if op.family == "custom" else f"{op.arch} {op.name}"
+
+
+def unit_cells(op: Instruction) -> list[str]:
+    """A unit's cells under the headings Architecture and Instruction."""
+    return [unit_name(op), "(custom unit)" if op.family == "custom" else op.name]

@@ -40,16 +40,17 @@ def read_ptx(name: str) -> PtxName | None:
     words.remove(shapes[0].group())
     m, n, k = map(int, shapes[0].groups())
     types, layout, required, scale_block = [], [], set(), None
+    present, sparse = set(words), any(word.startswith("sp") for word in words)
     for word in words:
         if word in FORMATS or word in INTEGER_FORMATS:
             types.append(word)
         elif word in ("row", "col"):
             layout.append(word)
         elif scales := re.fullmatch(r"scale_vec::([124])x", word):
-            scale_block = k // int(scales.group(1)) >> any(x.startswith("sp") for x in words)
+            scale_block = k // int(scales.group(1)) >> sparse
         elif word in ("block16", "block32"):
             scale_block = int(word[-2:])
-        elif word not in _OPTIONAL[head] and _OPTIONAL_BESIDE.get(word, set()).isdisjoint(words):
+        elif word not in _OPTIONAL[head] and _OPTIONAL_BESIDE.get(word, set()).isdisjoint(present):
             required.add(word)
     key = (_FAMILIES[head], k, tuple(types), frozenset(required))
     return PtxName(key, (m, n), tuple(layout), scale_block)

@@ -1,5 +1,6 @@
 """From users' arrays to bit patterns and back: exactly, or with a clear error."""
 
+import math
 import sys
 from numbers import Integral, Real
 from typing import Any
@@ -12,6 +13,8 @@ from mmaspec.formats import F64, Format, Specials, format_named
 from mmaspec.values.dtypes import dtype_of, format_of, has_own_dtype, is_own_dtype
 from mmaspec.values.recode import Bits, bits_dtype, recode
 from mmaspec.values.tensors import is_tensor, like_inputs, tensor_to_array
+
+MOST_EMPTY_SIDE = 1 << 24
 
 
 def as_array(value: Any, name: str, k_axis: int = -1) -> NDArray[Any]:
@@ -37,6 +40,15 @@ def as_array(value: Any, name: str, k_axis: int = -1) -> NDArray[Any]:
     if array.dtype.isnative or array.dtype.names is not None:
         return array
     return array.byteswap().view(array.dtype.newbyteorder("="))
+
+
+def check_empty(shape: tuple[int, ...], name: str) -> None:
+    """No data limits an empty array's other sizes, and yet work along them is not free."""
+    if 0 in shape and (max(shape) > MOST_EMPTY_SIDE or math.prod(filter(None, shape)) >= 1 << 31):
+        raise InputError(
+            f"{name} is empty, and its other sizes are too large: {shape}. "
+            f"The limit is {MOST_EMPTY_SIDE:,} for each, and 2^31 for their product"
+        )
 
 
 def _has_huge(array: NDArray[Any]) -> bool:

@@ -95,7 +95,7 @@ def parse_real(text: str) -> float:
     with suppress(ValueError):
         return float(text)
     if is_bit_pattern(text):
-        raise InputError(f"it takes a value such as 0.5 or 2^-8, not the bit pattern {text}")
+        raise InputError(f"give a value such as 0.5 or 2^-8, not the bit pattern {text}")
     return float(show_without_payload(parse_number(text, F64, round=True), F64))
 
 

@@ -1,6 +1,7 @@
 """Whether a GEMM's type and shape suit a matrix unit, and what the type costs."""
 
 import math
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -13,6 +14,7 @@ from mmaspec.matmul.quantisation import largest_value, type_name
 from mmaspec.units.catalog import ArchLike, architecture, as_unit
 from mmaspec.units.defaults import OperandTypes, default_instruction, operand_types, types_of
 from mmaspec.units.instruction import Instruction
+from mmaspec.values.display import Readable
 from mmaspec.workloads import traits
 from mmaspec.workloads import vendor_guidance as vendors
 from mmaspec.workloads.shapes import Shape, read_shape, show_shape
@@ -20,8 +22,8 @@ from mmaspec.workloads.shapes import Shape, read_shape, show_shape
 __all__ = ["Advice", "advise"]
 
 
-@dataclass(frozen=True)
-class Advice:
+@dataclass(frozen=True, repr=False)
+class Advice(Readable):
     """What `advise` found. Where there is no instruction, nothing is said of alignment."""
 
     arch: str
@@ -39,6 +41,33 @@ class Advice:
     padded_shape: Shape | None = None
     wasted_work: float | None = None
     """The share of the padded product's multiply-adds that are spent on padding."""
+
+    def __str__(self) -> str:
+        wrapper = textwrap.TextWrapper(100, initial_indent="  - ", subsequent_indent="    ")
+        lines = [
+            f"{self.type} on {self.arch}, MxNxK = {show_shape(self.shape)}",
+            f"instruction: {self.instruction or 'none'}",
+            *self._alignment(),
+            "notes:",
+            *map(wrapper.fill, self.notes),
+        ]
+        lines += ["sources:"] * bool(self.sources) + [f"  - {source}" for source in self.sources]
+        return "\n".join(lines)
+
+    def _alignment(self) -> Iterator[str]:
+        if self.multiples is None or self.padded_shape is None or self.wasted_work is None:
+            return
+        if self.aligned:
+            yield f"aligned:     yes, to multiples of {show_shape(self.multiples)}"
+            return
+        faults = [
+            f"{name} = {size} is not a multiple of {multiple}"
+            for name, size, multiple in zip("MNK", self.shape, self.multiples, strict=True)
+            if size % multiple
+        ]
+        yield f"aligned:     no, {'; '.join(faults)}"
+        wasted = f"{100 * self.wasted_work:.3g}%"
+        yield f"padded:      {show_shape(self.padded_shape)}, which wastes {wasted} of the work"
 
 
 class _Note(NamedTuple):

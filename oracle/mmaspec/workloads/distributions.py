@@ -6,7 +6,10 @@ import numpy as np
 
 from mmaspec.errors import InputError, suggest
 from mmaspec.matmul.quantisation import Values
-from mmaspec.workloads.shapes import Shape, show_shape
+from mmaspec.values.text import parse_real
+from mmaspec.workloads.shapes import Shape, check_elements
+
+MOST_DRAWN = 1 << 26
 
 _DEFAULTS = {"normal": (0.0, 1.0), "uniform": (0.0, 1.0), "lognormal": (0.0, 1.0)}
 _USAGE = "normal:MEAN,DEVIATION, uniform:LOW,HIGH or lognormal:MEAN,DEVIATION"
@@ -20,7 +23,7 @@ def draw_matrices(
     if name not in _DEFAULTS:
         raise InputError(f"a distribution is {_USAGE}, not {name!r}. {suggest(name, _DEFAULTS)}")
     try:
-        first, second = map(float, text.split(",")) if colon else _DEFAULTS[name]
+        first, second = map(parse_real, text.split(",")) if colon else _DEFAULTS[name]
     except ValueError:
         raise InputError(f"a distribution is {_USAGE}, not {distribution!r}") from None
     if not (math.isfinite(second - first) and second >= (first if name == "uniform" else 0)):
@@ -29,10 +32,8 @@ def draw_matrices(
             "and HIGH no lower than LOW"
         )
     draw, (m, n, k) = getattr(generator, name), shape
-    try:
-        return draw(first, second, (m, k)), draw(first, second, (k, n))
-    except (MemoryError, ValueError):
-        raise InputError(f"matrices of {show_shape(shape)} don't fit in memory") from None
+    check_elements(max(m, n) * k, MOST_DRAWN, "a matrix that is drawn")
+    return draw(first, second, (m, k)), draw(first, second, (k, n))
 
 
 def seeded(seed: object) -> np.random.Generator:

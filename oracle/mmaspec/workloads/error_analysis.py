@@ -1,6 +1,6 @@
 """`accuracy`: a product's error across architectures and types."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mmaspec.arithmetic.sparsity import Sparsity
 from mmaspec.errors import InputError
-from mmaspec.formats import F16, format_named
+from mmaspec.formats import F16, INTEGER_FORMATS, format_named
 from mmaspec.matmul.options import positive_integer
 from mmaspec.matmul.order import Order
 from mmaspec.matmul.product import one_order
@@ -22,25 +22,29 @@ from mmaspec.units.catalog import ArchLike, architecture, as_unit, established_n
 from mmaspec.units.defaults import OperandTypes, choose_instruction, operand_types, types_of
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.arrays import as_array
+from mmaspec.values.display import Readable, table
 from mmaspec.values.dtypes import format_of
 from mmaspec.workloads.distributions import draw_matrices, seeded
 from mmaspec.workloads.error_plot import check_plot, plot_errors
 from mmaspec.workloads.exact_matrix import ExactMatrix
 from mmaspec.workloads.measurement import AccuracyRow, Errors, Reference, flushing_warnings, measure
 from mmaspec.workloads.operand_rounding import Operand, for_scheme, round_operand, rounding_warnings
-from mmaspec.workloads.shapes import Shape, read_shape
+from mmaspec.workloads.shapes import Shape, check_elements, read_shape
 from mmaspec.workloads.sparse_products import check_pattern, pruned
 
 __all__ = ["Accuracy", "AccuracyRow", "Errors", "accuracy"]
 
 DEFAULT_SHAPE = (32, 32, 4096)
 DEFAULT_SAMPLE = 256
+MOST_MEASURED = 1 << 24
 _SHORTEST_SWEPT = 32
 _NEARLY = 0.1
+_FIGURES = "total", "input", "accumulation", "bias", "accum.bias", "accum.worst", "bound"
+_HEADINGS = "arch", "K", *_FIGURES, "type", "instruction"
 
 
-@dataclass(frozen=True)
-class Accuracy:
+@dataclass(frozen=True, repr=False)
+class Accuracy(Readable):
     """What `accuracy` measured."""
 
     shape: Shape
@@ -51,6 +55,49 @@ class Accuracy:
     """One for each instruction, at the full K; with `sweep`, at shorter ones too."""
     skipped: tuple[str, ...]
     """Why an architecture, type or instruction that was asked for by name lacks a row."""
+
+    def __str__(self) -> str:
+        return "\n".join([self.table(), *self.notes()])
+
+    def table(self) -> str:
+        """The rows, under their headings.
+
+        :meta private:
+        """
+        return table(_HEADINGS, map(_cells, self.rows))
+
+    def notes(self) -> Iterator[str]:
+        """What a reader of the table should know.
+
+        :meta private:
+        """
+        if self.measured != self.shape[:2]:
+            rows, columns = self.measured
+            yield (
+                f"measured {rows} rows and {columns} columns, chosen at random. The figures and "
+                "the bound cover those alone, and not every result: see --sample"
+            )
+        for reason in self.skipped:
+            yield f"skipped: {reason}"
+        integers = [row for row in self.rows if row.type.split()[0] in INTEGER_FORMATS]
+        if integers and not any(row.accumulation.worst for row in integers):
+            yield (
+                "integer sums are exact unless they wrap or saturate, "
+                "and none changed a result here"
+            )
+        affected: dict[tuple[str, str], dict[str, None]] = {}
+        for row in self.rows:
+            for warning in row.warnings if row.k == self.shape[2] else ():
+                affected.setdefault((row.type, warning), {})[row.arch] = None
+        for (type, warning), archs in affected.items():
+            yield f"warning: {type} on {', '.join(archs)}: {warning}"
+
+
+def _cells(row: AccuracyRow) -> list[object]:
+    sizes = (f"{part.rms:.2e}" for part in (row.total, row.input, row.accumulation))
+    biases = (f"{part.bias:+.2e}" for part in (row.total, row.accumulation))
+    worst, bound = row.accumulation.worst, "none" if row.bound is None else f"{row.bound:.2e}"
+    return [row.arch, row.k, *sizes, *biases, f"{worst:.2e}", bound, row.type, row.instruction]
 
 
 def accuracy(
@@ -117,6 +164,7 @@ def accuracy(
 
     lengths = _swept(length) if sweep or plot is not None else [length]
     chosen = [_choose(len(side), limit, generator) for side in (a, b)]
+    check_elements(len(chosen[0]) * len(chosen[1]), MOST_MEASURED, "the sample of results")
     studies = {
         sparsity: _Study(_with_pattern(a, sparsity, drawn=sizes is not None), b, c, *chosen)
         for sparsity in dict.fromkeys(op.sparsity for op in ops)

@@ -37,6 +37,9 @@ class Errors:
     worst: float
     """The largest magnitude."""
 
+    def __repr__(self) -> str:
+        return f"<Errors: rms {self.rms:.2e}, bias {self.bias:+.2e}, worst {self.worst:.2e}>"
+
 
 @dataclass(frozen=True)
 class AccuracyRow:
@@ -57,6 +60,10 @@ class AccuracyRow:
     warnings: tuple[str, ...]
     sampled: bool = False
     """Whether only some results were measured. The bound then says nothing of the rest."""
+
+    def __repr__(self) -> str:
+        parts = (f"{x} {getattr(self, x).rms:.2e}" for x in ("total", "input", "accumulation"))
+        return f"<AccuracyRow {self.arch} {self.type}, K = {self.k}: rms {', '.join(parts)}>"
 
 
 _OVERFLOWED = Errors(math.inf, math.nan, math.inf)

@@ -27,3 +27,9 @@ def read_shape(shape: str | Sequence[int]) -> Shape:
 def show_shape(shape: Shape) -> str:
     """A shape as `read_shape` takes it."""
     return "x".join(map(str, shape))
+
+
+def check_elements(count: int, limit: int, what: str) -> None:
+    """Refuse a size that a few digits can ask for, and no memory can hold."""
+    if count > limit:
+        raise InputError(f"{count:,} elements are past the limit of {limit:,} for {what}")

@@ -10,6 +10,7 @@ from mmaspec import InputError, InputTypeError, Instruction
 from mmaspec.arithmetic import Operands
 from mmaspec.backends.symbolic import any_operands
 from mmaspec.files.vectors import Vector
+from mmaspec.values.display import Readable
 from mmaspec_proofs.checking import Verdict
 from mmaspec_proofs.lemmas import Prover
 from mmaspec_proofs.properties.hints import prove_by_lemmas
@@ -24,8 +25,8 @@ _BRIEF = 1.0
 """Seconds for a query about a few products, before any lemma is tried."""
 
 
-@dataclass(frozen=True)
-class Outcome:
+@dataclass(frozen=True, repr=False)
+class Outcome(Readable):
     """The verdict on a property."""
 
     verdict: Verdict
@@ -35,6 +36,10 @@ class Outcome:
     seconds: float
     note: str = ""
     """If unknown: why, and what to try."""
+
+    def __str__(self) -> str:
+        why = str(self.counterexample) if self.counterexample else self.note
+        return f"{self.verdict.capitalize()} after {self.seconds:.1f} s" + f": {why}" * bool(why)
 
 
 def check_property(

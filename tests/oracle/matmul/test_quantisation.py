@@ -1,5 +1,6 @@
 """The quantisers, against gfloat's MX formats and against NVFP4 in exact fractions."""
 
+import tracemalloc
 from fractions import Fraction
 
 import ml_dtypes
@@ -195,3 +196,20 @@ def test_scales_of_the_wrong_shape_are_refused():
     elements, scales = mmaspec.quantise(np.ones((2, 64)), "mxfp8")
     with pytest.raises(mmaspec.InputError, match=r"shape \(1, 64\)"):
         mmaspec.dequantise(elements, scales, "mxfp8", axis=0)
+
+
+@pytest.mark.parametrize(("type", "axis", "order"), [("mxfp8", -1, "C"), ("nvfp4", -2, "F")])
+def test_a_large_array_takes_little_memory_and_is_quantised_as_its_parts_are(type, axis, order):
+    values = np.random.default_rng(0).standard_normal((3, 500, 700), np.float32).copy(order)
+    tracemalloc.start()
+    scale = mmaspec.nvfp4_tensor_scale(values) if type == "nvfp4" else None
+    elements, scales = mmaspec.quantise(values, type, axis=axis, tensor_scale=scale)
+    back = mmaspec.dequantise(elements, scales, type, axis=axis, tensor_scale=scale)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak <= 12 * values.size
+    for at in (0, 0), (1, 251), (2, -1):
+        line = np.s_[at[0], at[1], :] if axis == -1 else np.s_[at[0], :, at[1]]
+        alone = mmaspec.quantise(values[line], type, tensor_scale=scale)
+        assert [x.tobytes() for x in alone] == [x[line].tobytes() for x in (elements, scales)]
+        assert (back[line] == mmaspec.dequantise(*alone, type, tensor_scale=scale)).all()

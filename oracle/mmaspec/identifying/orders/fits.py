@@ -16,6 +16,7 @@ from mmaspec.matmul.order import Order, as_order
 from mmaspec.matmul.product import gemm
 from mmaspec.matmul.route import route_of
 from mmaspec.units.instruction import Instruction
+from mmaspec.values.display import Readable
 
 _SHOWN = 12
 _CORNER, _COMPARED, _TRIES = 8, 64, 3
@@ -32,6 +33,10 @@ class Fit:
     transposed: bool
     """Whether B was stored as (N, K). `gemm` then needs its transpose."""
     _dump: Dump = field(repr=False, compare=False)
+
+    def __repr__(self) -> str:
+        result = f"{self.output_type}{', with B as (N, K)' * self.transposed}"
+        return f"<Fit {self.arch} {self.op.name}: order {self.order}, in {result}>"
 
     @property
     def arch(self) -> str:
@@ -62,7 +67,7 @@ class Fit:
         return signature(route_of(order, self.op, dump.length), dump.formats["D"], dump.addends)
 
 
-class Fits(list[Fit]):
+class Fits(Readable, list[Fit]):
     """The fits, simplest first. Print it for a summary."""
 
     complete = True
