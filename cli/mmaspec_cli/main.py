@@ -1,5 +1,7 @@
 """The entry point: it finds the subcommand, and turns errors into exit codes."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -88,6 +90,8 @@ class _Assumptions(logging.Handler):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command. It always ends by raising SystemExit."""
+    if arguments is None:
+        _collect_less()
     streams.prepare()
     try:
         status = _status(sys.argv[1:] if arguments is None else list(arguments))
@@ -99,6 +103,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         status = 2
     streams.drop_unwritable()
     sys.exit(status)
+
+
+def _collect_less() -> None:
+    """Looking for garbage among what the imports make would take a third of a short command."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _status(arguments: Sequence[str]) -> int | str | None:

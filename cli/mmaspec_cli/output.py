@@ -1,13 +1,12 @@
 """Printing: results go to stdout, and all else to stderr."""
 
 import json
+import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
-
-from rich.console import Console
-from rich.progress import Progress
 
 from mmaspec.values.display import table
 
@@ -36,19 +35,21 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
 
     A terminal gets a bar. Anything else gets a line every ten seconds, so short work is silent.
     """
-    console = Console(stderr=True)
-    bar = Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty())
-    task, last_line = bar.add_task(description, total=None), console.get_time()
+    last_line = time.monotonic()
 
     def report(done: int, total: int) -> None:
         nonlocal last_line
-        bar.update(task, completed=done, total=total)
-        if not console.is_terminal and console.get_time() - last_line >= 10:
-            last_line = console.get_time()
+        if time.monotonic() - last_line >= 10:
+            last_line = time.monotonic()
             note(f"{description}: {100 * done // max(total, 1)}%")
 
-    if console.is_terminal:
-        with bar:
-            yield report
-    else:
+    if not (sys.stderr.isatty() or os.environ.get("FORCE_COLOR")):
         yield report
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

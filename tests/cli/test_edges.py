@@ -87,8 +87,9 @@ def test_json_survives_what_it_has_no_number_for():
 
 def in_a_shell(command, **streams):
     line = f"exec {sys.executable} -m mmaspec_cli {command}"
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
-    return subprocess.run(line, shell=True, text=True, timeout=300, **streams)
+    return subprocess.run(line, shell=True, text=True, timeout=300, env=buffered, **streams)
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,6 @@ from mmaspec.arithmetic import Operands, Unspecified
 from mmaspec.arithmetic.agreement import same_value
 from mmaspec.backends.integer_array import interpret
 from mmaspec.errors import InputError
-from mmaspec.fast import engine
-from mmaspec.fast.schedule import Progress
 from mmaspec.files.line_batches import LineBatch
 from mmaspec.files.reading import located
 from mmaspec.files.vectors import Vector, parse_line
@@ -19,6 +17,8 @@ from mmaspec.units.defaults import types_of
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.arrays import pad_along
 from mmaspec.values.recode import Bits, bits_dtype
+
+Progress = Callable[[int, int], object]
 
 _PRODUCTS_AT_ONCE = 1 << 22
 _INTERPRETED_AT_ONCE = 1 << 18
@@ -108,6 +108,8 @@ def replay_bulk(
     op: Instruction, arrays: Mapping[str, Bits], progress: Progress
 ) -> Iterator[Mismatch]:
     """The mismatches among the rows of a, b, c, d and any scales, by the compiled kernels."""
+    from mmaspec.fast import engine  # Vector lines need no LLVM.
+
     rows = _as_rows(arrays)
     selected = rows.get("selected")
     a, b, c, d, *scales = (bits for name, bits in rows.items() if name != "selected")

@@ -8,7 +8,6 @@ import numpy as np
 from mmaspec.arithmetic import Arithmetic
 from mmaspec.arithmetic.sparsity import Sparsity
 from mmaspec.errors import InputError
-from mmaspec.fast import engine
 from mmaspec.values.arrays import from_bits, pad_along, to_bits
 from mmaspec.values.recode import Bits
 from mmaspec.values.selection import columns_at, stored_places
@@ -46,6 +45,8 @@ def tile_bits(
     op: Shaped, A: Any, B: Any, C: Any, scale_a: Any, scale_b: Any, selected: Any
 ) -> Bits:
     """The same, as bit patterns."""
+    from mmaspec.fast import engine  # LLVM loads on first use
+
     batch, (a, b, c, *scales) = tile_operands(op, A, B, C, scale_a, scale_b)
     if op.sparsity or selected is not None:
         a = with_places(op, a.reshape(*batch, op.m, op.k), selected, "A").reshape(a.shape)
@@ -57,6 +58,8 @@ def call_on_rows(
     op: Shaped, a: Any, b: Any, c: Any, scale_a: Any, scale_b: Any, selected: Any
 ) -> Any:
     """d for dot products of exactly k products."""
+    from mmaspec.fast import engine
+
     batch, (x, y, *others) = row_operands(op, a, b, c, scale_a, scale_b)
     if op.sparsity or selected is not None:
         x, y = stored_rows(op, x.reshape(*batch, op.k), y, selected)

@@ -65,6 +65,7 @@ def test_the_same_on_another_instruction(tmp_path):
         {"a": ["0x3c00"] * 32},
         {"b": "x" * 32},
         {"scale_a": None},
+        {"a": ["0x10"] * 64, "scale_b": ["0x38"] * 4},
         {"version": True},
         {"match": None},
         *({"selected": [column] * 16} for column in (0, -1, 1.0, 1 << 70)),
@@ -73,6 +74,8 @@ def test_the_same_on_another_instruction(tmp_path):
 )
 def test_a_later_line_is_checked_as_closely_as_the_first(tmp_path, change):
     first, *_ = records_of("A100", "f16", True, 1)
+    if "scale_b" in change:
+        first, *_ = records_of("B200", "nvfp4", False, 1)
     with pytest.raises(mmaspec.MmaspecError) as error:
         mmaspec.Vector.from_record(first | change)
     outcome = verify(tmp_path, [first | {"d": "0x12345678"}, first | change, first])
