@@ -22,33 +22,39 @@ KNOWN_ORDERS = {
     "chain": Known("", "One ascending chain that starts from C", "published", _CUBLAS),
     "cutlass2": Known(f"{_CUTLASS2},grain=32,merge=serial", "CUTLASS 2's Gemm", "source", _CUTLASS),
     "cutlass2-universal": Known(
-        f"{_CUTLASS2},grain=64:8,merge=serial", "Its GemmUniversal, in 16 bits", "source", _CUTLASS
+        f"{_CUTLASS2},grain=64:8,merge=serial",
+        "CUTLASS 2's GemmUniversal, for 16-bit types",
+        "source",
+        _CUTLASS,
     ),
     "cutlass2-parallel": Known(
-        f"{_CUTLASS2},grain=32,share=floor,merge=f32", "Its GemmSplitKParallel", "source", _CUTLASS
+        f"{_CUTLASS2},grain=32,share=floor,merge=f32",
+        "CUTLASS 2's GemmSplitKParallel",
+        "source",
+        _CUTLASS,
     ),
     "cutlass2-ada-fp8": Known(
         "residue=64,promote_every=64,promote_first=32,epilogue=fma-alpha",
-        "Its staged fp8 accumulation on Ada",
+        "CUTLASS 2's staged fp8 accumulation on Ada",
         "source",
         _CUTLASS,
     ),
     "cutlass3": Known("epilogue=fma-beta", "CUTLASS 3, from Hopper on", "source", _CUTLASS),
     "cutlass3-sm80": Known(
         "residue=32,residue_zeros=before,epilogue=fma-beta",
-        "Its loop for Ampere",
+        "CUTLASS 3's loop for Ampere",
         "source",
         _CUTLASS,
     ),
     "cutlass3-fp8": Known(
         "promote_every=128,epilogue=fma-beta",
-        "Its fp8 on Hopper, but FastAccum",
+        "CUTLASS 3's fp8 on Hopper, without FastAccum",
         "source",
         _CUTLASS,
     ),
     "cutlass3-bf16x9": Known(
         "operands=bf16x9,promote_every=16,epilogue=fma-beta",
-        "Its f32 from nine bf16 products, on Blackwell",
+        "CUTLASS 3's f32 from nine bf16 products, on Blackwell",
         "source",
         _CUTLASS,
     ),
@@ -64,7 +70,7 @@ KNOWN_ORDERS = {
     },
     "deepgemm": Known(
         "promote_every=128",
-        "DeepGEMM on Hopper. That the scales' addition is fused is inferred",
+        "DeepGEMM on Hopper. We infer that it adds each scaled sum with an fma",
         "source",
         "github.com/deepseek-ai/DeepGEMM",
     ),
@@ -85,7 +91,7 @@ KNOWN_ORDERS = {
     },
     "tensile": Known(
         "stagger=128x32,tile=0x128,epilogue=fma-beta",
-        "Tensile's StaggerU, in 16 bits. The tile and the epilogue are guesses",
+        "Tensile's StaggerU, for 16-bit types. The tile and the epilogue are guesses",
         "inferred",
         "github.com/ROCm/Tensile",
     ),
