@@ -2,7 +2,7 @@
 
 `mmaspec verify` replays 20,000 random lines of Hopper f16 in a process of its own, start-up
 included. It is compared with a process that reads each line as a `Vector`, and runs the oracle on
-one at a time. `quantise` takes float32 values. Its memory is the peak of what it allocates, its
+one at a time. Both have their bytecode cached. `quantise` takes float32 values. Its memory is the peak of what it allocates, its
 results included. All times are CPU times.
 """
 
@@ -29,8 +29,9 @@ def _verify() -> Figure:
     with tempfile.TemporaryDirectory() as folder:
         path, command = f"{folder}/lines.jsonl", ("-m", "mmaspec_cli")
         python(*command, *["vectors", "H100", "--type", "f16", "--random", "20000", "-o", path])()
-        calls = python(*command, "verify", path), python("-c", _ONE_AT_A_TIME, path)
-        ours, single = best_times(*calls, rounds=2, clock=children_seconds)
+        cached = partial(python, PYTHONPYCACHEPREFIX=folder, PYTHONDONTWRITEBYTECODE="")
+        calls = cached(*command, "verify", path), cached("-c", _ONE_AT_A_TIME, path)
+        ours, single = best_times(*calls, rounds=3, clock=children_seconds)
     detail = f"{ours:.2f} s against {single:.1f}"
     return Figure("`verify`, against one line at a time", single / ours, at_least=10, detail=detail)
 
