@@ -2,8 +2,8 @@
 
 `mmaspec verify` replays 20,000 random lines of Hopper f16 in a process of its own, start-up
 included. It is compared with a process that reads each line as a `Vector`, and runs the oracle on
-one at a time. Both have their bytecode cached. `quantise` takes float32 values. Its memory is the peak of what it allocates, its
-results included. All times are CPU times.
+one at a time. Both have their bytecode cached. `quantise` takes float32 values. Its memory is the
+peak of what it allocates, its results included. All times are CPU times.
 """
 
 import tempfile
