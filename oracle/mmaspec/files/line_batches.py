@@ -81,7 +81,7 @@ def read_batches(lines: Mapping[int, str]) -> list[LineBatch]:
     return list(batches.values())
 
 
-def _kind(record: Mapping[str, Any]) -> Hashable:
+def _kind(record: Mapping[str, Any]) -> tuple[object, ...]:
     """What the lines of a batch share. `repr` tells 1 from true."""
     lists = map(record.get, (*_LISTS, "selected"))
     lengths = [len(x) if type(x) is list else type(x) for x in lists]
