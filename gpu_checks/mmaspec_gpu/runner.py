@@ -36,7 +36,8 @@ class Runner:
             assert places is not None
             named["A"] = sparse.stored(named["A"], places, op.sparsity)
             named["indices"] = sparse.indices(places, op.sparsity)
-        batch = max(1, _LAUNCH_BYTES // self.program.inputs.size) * op.blocks
+        record = self.program.inputs
+        batch = max(1, _LAUNCH_BYTES // (record.size * record.cluster)) * op.blocks
         D = np.empty((count, op.m, op.n), bits_dtype(op.d_format))
         for start in range(0, count, batch):
             part = {name: operand[start : start + batch] for name, operand in named.items()}

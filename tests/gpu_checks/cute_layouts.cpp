@@ -73,11 +73,18 @@ void accumulator(char const* name) {
   table(name, "tensor", layout<0>(tensor.layout()));
 }
 
-template <int Rows, int Block, int Count, bool IsA>
+template <class Fragment, int Rows, int Block, int Count>
 void scales(char const* name) {
-  using Fragment = UMMA::tmem_sf_frg<float_ue8m0_t, Block, 1, IsA>;
   auto tensor = Fragment::make(Shape<Shape<Int<Rows>, Shape<Int<Block>, Int<Count>>>, _1, _1>{});
   table(name, "tensor", layout<0>(tensor.layout()));
+}
+
+// Which elements of A, B and C each block of a pair holds.
+template <class Atom>
+void halves(char const* name) {
+  table(name, "A", typename MMA_Traits<Atom>::ALayout{});
+  table(name, "B", typename MMA_Traits<Atom>::BLayout{});
+  table(name, "C", typename MMA_Traits<Atom>::CLayout{});
 }
 
 // The places of the indices of a sparse A: rows run fastest, then columns, then copies.

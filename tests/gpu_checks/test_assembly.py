@@ -16,7 +16,7 @@ from mmaspec.units.catalog import representatives
 from mmaspec.units.names import read_amd, sass_names
 from mmaspec_gpu.checks.swizzle import STEPS
 from mmaspec_gpu.compilers import amd, compiler, find_compilers
-from mmaspec_gpu.kernels import generate, has_kernel
+from mmaspec_gpu.kernels import generate, has_kernel, usual_shape
 from mmaspec_gpu.kernels.program import entry_name
 
 NVIDIA = ("sm_75", "sm_80", "sm_89", "sm_90a", "sm_120a")
@@ -32,7 +32,7 @@ def assemble(target, folder, *options):
     outcome = mmaspec_command(
         "check", "--compile-only", "--arch", target, "--json", "--keep", folder, *options
     )
-    records = [record for record in outcome.records if record["status"] != "no-kernel"]
+    records = outcome.records
     assert outcome.code == 0, [record for record in records if record["status"] != "assembled"]
     assert {(r["status"], r["target"], r["run"]) for r in records} == {("assembled", target, False)}
     return [instruction(target, record["instruction"]) for record in records]
@@ -61,7 +61,8 @@ def matrix_opcodes(op):
     if op.family.startswith("tcgen05"):
         letter = "I" if rule.integer else {8: "H", 16: "H", 32: "Q", 64: "O"}[op.dense.k]
         sixteen = ".BLOCK16" if op.arch == "Blackwell Ultra" else ".4X"
-        return {f"UTC{letter}MMA{op.form.variant and '.WS'}{sixteen * (rule.scale_block == 16)}": 1}
+        variant = {"": "", "ws": ".WS", "cta_group::2": ".2CTA"}[op.form.variant]
+        return {f"UTC{letter}MMA{variant}{sixteen * (rule.scale_block == 16)}": 1}
     if d == "F64" and (op.arch in BLACKWELLS or op.family == "wmma"):
         shape = "884" if op.arch in ("Ampere", "Ada Lovelace") else "8X8X4"
         direction = "".join(re.findall(r"\.R[ZMP]\b", op.name.upper()))
@@ -124,12 +125,15 @@ def check_machine_code(op, opcodes):
         before = "STS", "FENCE.VIEW.ASYNC", "STTM", "BAR.SYNC"
         assert in_order(opcodes, *before, matrix, "UTCBAR", "SYNCS.PHASECHK"), op
         assert in_order(opcodes, matrix, "BAR.SYNC", "LDTM") and "BPT.TRAP" in opcodes, op
+    if op.form.variant == "cta_group::2":
+        meet, commit = ("UCGABAR_ARV", "UCGABAR_WAIT"), "UTCBAR.2CTA.MULTICAST"
+        assert in_order(opcodes, *meet, "STTM", *meet, matrix, commit, "LDTM", *meet), op
 
 
 @pytest.mark.parametrize("target", NVIDIA)
 def test_every_nvidia_form(target, tmp_path):
     ops = assemble(target, tmp_path)
-    assert ops == list(filter(has_kernel, representatives(target)))
+    assert ops == representatives(target)
     kernels = disassemble(tmp_path)
     for op in ops:
         check_machine_code(op, kernels[entry_name(op)])
@@ -151,15 +155,15 @@ def shape_of_code(op):
 
 @pytest.mark.parametrize("target", ["sm_100a", *ASSUMED])
 def test_each_shape_of_code_where_the_forms_are_many_or_shared(target, tmp_path):
-    ops = {shape_of_code(op): op for op in filter(has_kernel, representatives(target))}
+    ops = {shape_of_code(op): op for op in map(usual_shape, representatives(target))}
     assemble_named(target, tmp_path, list(ops.values()))
 
 
 @pytest.mark.parametrize("target", ASSUMED)
 def test_an_assumed_gpu_lacks_only_forms_that_its_target_refuses(target, tmp_path):
-    own = {op.name for op in representatives(target)}
+    own = {op.name for op in map(usual_shape, representatives(target))}
     others = (op for arch in ("H100", "B200", "RTX 5090") for op in representatives(arch))
-    lacking = {op.name: op for op in others if has_kernel(op) and op.name not in own}
+    lacking = {op.name: op for op in map(usual_shape, others) if op.name not in own}
     programs = [generate(op) for op in {shape_of_code(op): op for op in lacking.values()}.values()]
     newest = max(find_compilers(target), key=lambda ptxas: ptxas.release)
     lines = newest.source(programs, target).splitlines()
@@ -168,7 +172,9 @@ def test_an_assumed_gpu_lacks_only_forms_that_its_target_refuses(target, tmp_pat
     errors = subprocess.run(command, capture_output=True, text=True).stderr
     refused = {int(line) for line in re.findall(r"line (\d+); error .*not supported on", errors)}
     products = [
-        n for n, line in enumerate(lines, 1) if re.match(r"\s+\S*mma(_async)?\.(?!fe|co|wa)", line)
+        n
+        for n, line in enumerate(lines, 1)
+        if re.match(r"\s+(@\S+ )?\S*mma(_async)?\.(?!fe|co|wa)", line)
     ]
     assert len(products) == len(programs) > 10 and refused >= set(products)
 

@@ -68,6 +68,7 @@ class Changed:
         ("RDNA3", ("v_wmma_bf16_16x16x16_bf16", "v_wmma_i32_16x16x16_iu4 neg_lo:[0,1,0] clamp")),
         ("Hopper", (FP8, "wgmma.sp.m64n16k32.f16.f16.f16", "mma.m16n8k4.f64.f64.f64.f64")),
         ("Blackwell", ("tcgen05.mma.m128n8k64.kind::mxf4nvf4.block16.f32.e2m1.e2m1.ue4m3",)),
+        ("Blackwell", ("tcgen05.mma.cta_group::2.m256n32k16.kind::f16.f32.f16.f16",)),
         ("CDNA3", ("v_mfma_f32_16x16x32_fp8_bf8", "v_mfma_f32_4x4x4_16b_f16")),
     ],
 )
@@ -282,7 +283,6 @@ def test_an_unmodelled_gpu_runs_what_assembles_and_never_passes(plug_in):
     assert outcome.code == 1 and set(statuses(outcome)) == {
         "unmodelled",
         "not-assembled",
-        "no-kernel",
     }
     assert found["wgmma"]["status"] == "not-assembled" and "sm_107a" in found["wgmma"]["detail"]
     assert "Blackwell" in found["tcgen05"]["detail"] + found["wmma"]["detail"]

@@ -15,7 +15,7 @@ from mmaspec_gpu.kernels import generate
 
 PTXAS_12 = distribution("nvidia-cuda-nvcc-cu12").locate_file("nvidia/cuda_nvcc/bin/ptxas")
 PTXAS_13 = distribution("nvidia-cuda-nvcc").locate_file("nvidia/cu13/bin/ptxas")
-TWO_BLOCKS = "tcgen05.mma.cta_group::2.m128n16k8.kind::tf32.f32.tf32.tf32"
+TWO_BLOCKS = "tcgen05.mma.sp.cta_group::2.m128n16k128.kind::mxf4.f32.e2m1.e2m1.ue8m0"
 COMPILE = ("check", "--compile-only", "--arch")
 
 
@@ -39,7 +39,7 @@ def test_with_no_gpu_it_says_what_is_missing(monkeypatch, tmp_path):
         ("--compile-only --arch H100 --keep unit.toml", "unit.toml"),
         (
             "--compile-only --arch B200 --instruction " + TWO_BLOCKS,
-            "cta_group::2",
+            "only with m = 256",
         ),
         ("--swizzle --type f16", "its own instruction"),
         ("--swizzle --arch unit.toml", "no custom unit"),
@@ -118,10 +118,10 @@ def test_one_kernel_that_does_not_compile_takes_no_other_with_it(target, good, b
     assert not refused.needs_compiler and why in refused.reason
 
 
-def test_the_report_says_what_was_left_out_and_that_nothing_ran():
+def test_the_report_includes_pairs_and_says_that_nothing_ran():
     outcome = mmaspec_command(*COMPILE, "B200", "--type", "tf32")
-    assert outcome.code == 0 and "cta_group::2" in outcome.out
-    assert outcome.out.endswith("11 assembled. No kernel was run.\n")
+    assert outcome.code == 0 and outcome.out.count("cta_group::2.m256n32") == 2
+    assert outcome.out.endswith("13 assembled. No kernel was run.\n")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import pytest
 from mmaspec import instruction, instructions
 from mmaspec.units.catalog import representatives
 from mmaspec_gpu.kernels import generate, has_kernel
+from mmaspec_gpu.kernels.program import cluster_size
 from mmaspec_gpu.layouts import descriptors
 from mmaspec_gpu.layouts.shared_memory import MODES, tile_offset
 
@@ -25,6 +26,7 @@ TYPES = {"f32": "float", "f16": "half_t", "bf16": "bfloat16_t", "tf32": "tfloat3
 TYPES |= {"s32": "int32_t", "s8": "int8_t", "u8": "uint8_t"}
 SWIZZLE_ATOMS = {"none": "INTER", "32B": "SW32", "64B": "SW64", "128B": "SW128"}
 TILE_ROWS = (8, 64, 256)
+SCALES = ("scale_a", "scale_b")
 
 MMA = [op for op in representatives("RTX Blackwell") if op.family == "mma.sync"]
 WGMMA = [
@@ -36,12 +38,15 @@ TCGEN05 = [op for op in instructions("B200") if op.family.startswith("tcgen05") 
 ACCUMULATORS = [
     op
     for op in TCGEN05
-    if (op.a_format.name, op.k) == ("f16", 16) and (op.form.variant == "ws" or op.n in (8, 24, 256))
+    if (op.a_format.name, op.k) == ("f16", 16)
+    if op.form.variant == "ws" or op.n // cluster_size(op) in (8, 24) or op.n == 256
 ]
+PAIRS = [op for op in ACCUMULATORS if cluster_size(op) == 2 and op.d_format.name == "f32"]
 SCALED = [
     op
     for op in TCGEN05
-    if op.scale_format and op.a_format.name == op.b_format.name == "e2m1" and op.n in (8, 136, 256)
+    if op.scale_format and op.a_format.name == op.b_format.name == "e2m1"
+    if op.n in ((64, 256) if op.form.variant else (8, 136, 256))
 ]
 DESCRIBED = [
     op
@@ -63,11 +68,11 @@ SPARSE_ATOMS = {
     4: "SM120::BLOCKSCALED::SPARSE::SM120_SPARSE_16x8x128_TN_VS"
     "<float_e2m1_t, float_e2m1_t, float, float_ue8m0_t, 64>",
 }
-# CuTe has no indices for m = 64 without .ws.
+# CuTe has no indices for 64 rows to a block without .ws.
 INDEXED = {
     f"{op.form.variant} {op.m} {op.k}": op
     for op in TCGEN05
-    if op.sparsity and (op.form.variant or op.m == 128) and op.n == 64
+    if op.sparsity and (op.form.variant == "ws" or op.m == 128 * cluster_size(op)) and op.n == 64
 }
 
 
@@ -100,6 +105,16 @@ def atom(op, accumulator):
     return f"SM{generation}_{shape}_{types}_TN"
 
 
+def scale_fragment(op, name):
+    """CuTe's layout of a block's scales, as its traits choose it, and how many lines it has."""
+    blocks, count = cluster_size(op), op.k // op.scale_block
+    mode = "2by2" if (blocks, op.m) == (2, 128) else "4by1"
+    lines = op.m // blocks if name == "scale_a" else op.n if mode == "2by2" else 256
+    block = op.dense.scale_block
+    options = f"{blocks}, {name == 'scale_a':d}, UMMA::TmemAllocMode::ScaleFactorDuplicated{mode}"
+    return f"UMMA::tmem_sf_frg<float_ue8m0_t, {block}, {options}>, {lines}, {block}, {count}", lines
+
+
 def requests():
     for op in MMA:
         function = "scaled_fragments" if op.scale_format else "fragments"
@@ -113,19 +128,22 @@ def requests():
         yield f'table("sparse {width}", "B", Sparse{width}::BLayout{{}});'
     for name, op in INDEXED.items():
         type = {16: "tfloat32_t", 32: "half_t", 64: "uint8_t", 128: "float_e2m1_t"}[op.k]
-        fragment = f"UMMA::tmem_e_frg{op.form.variant and '_ws'}<{type}>"
-        yield f'indices<{fragment}, {op.m}, {op.k}>("{name}");'
+        fragment = f"UMMA::tmem_e_frg{'_ws' * (op.form.variant == 'ws')}<{type}>"
+        yield f'indices<{fragment}, {op.m // cluster_size(op)}, {op.k}>("{name}");'
     for op in WGMMA:
         yield f'table("{op.name}", "C", GMMA::CLayout_64xN<{op.n}>{{}});'
     for mode, swizzle in SWIZZLE_ATOMS.items():
         for rows in TILE_ROWS:
             yield f'shared_tile<GMMA::Layout_K_{swizzle}_Atom<uint8_t>, {rows}>("{mode} {rows}");'
     for op in ACCUMULATORS:
-        fragment = f"UMMA::tmem_frg{op.form.variant and '_ws'}_1sm<{cute_type(op.d_format)}>"
-        yield f'accumulator<{fragment}, {op.m}, {op.n}>("{op.name}");'
-    for rows, is_a in ((128, "true"), (256, "false")):
-        for block, count in ((32, 1), (32, 2), (16, 4)):
-            yield f'scales<{rows}, {block}, {count}, {is_a}>("scales {rows} {count}");'
+        blocks, ws = cluster_size(op), "_ws" * (op.form.variant == "ws")
+        fragment = f"UMMA::tmem_frg{ws}_{blocks}sm<{cute_type(op.d_format)}>"
+        yield f'accumulator<{fragment}, {op.m // blocks}, {op.n}>("{op.name}");'
+    for op in PAIRS:
+        arguments = f"half_t, half_t, float, {op.m}, {op.n}, K_MAJOR, K_MAJOR"
+        yield f'halves<SM100_MMA_F16BF16_2x1SM_SS<{arguments}>>("{op.name}");'
+    for fragment, _ in (scale_fragment(op, name) for op in SCALED for name in SCALES):
+        yield f'scales<{fragment}>("{fragment}");'
     yield from (f'narrow_values<{bits}>("{bits} bits");' for bits in (4, 6))
     for op in DESCRIBED:
         formats = (op.a_format, op.b_format, op.d_format, op.scale_format)
@@ -260,10 +278,25 @@ def test_shared_memory_tiles_and_their_descriptors(cute, mode, rows):
         assert ours == cute[f"{name} {family}"].tolist()
 
 
-def tensor_addresses(placement, start, row_bytes):
-    """The bit addresses in tensor memory of a placement's places, in the order of its elements."""
-    lane, bit = np.divmod(placement.first_bits - start, 8 * row_bytes)
-    return (lane * 65536 * 32 + bit)[np.argsort(placement.elements, kind="stable")]
+@pytest.mark.parametrize("op", PAIRS, ids=lambda op: op.name)
+def test_each_block_of_a_pair_holds_its_half(cute, op):
+    for name in "ABCD":
+        placement = placement_of(op, name)
+        _, row, column = np.unravel_index(placement.elements, placement.shape)
+        index = column + op.n * row if name == "B" else row + op.m * column
+        for rank, half in enumerate(cute[f"{op.name} {name.replace('D', 'C')}"].reshape(2, -1)):
+            assert (np.sort(index[placement.ranks == rank]) == np.sort(half)).all()
+
+
+def tensor_addresses(op, name, row_bytes):
+    """For each block, the bit addresses in its tensor memory, in the order of the elements."""
+    placement, start = placement_of(op, name), placement_of(op, "D" if name == "D" else "C")
+    lane, bit = np.divmod(placement.first_bits - start.first_bits.min(), 8 * row_bytes)
+    order = np.lexsort((lane, placement.elements, placement.ranks))
+    assert np.bincount(placement.ranks).tolist() == [len(order) // cluster_size(op)] * cluster_size(
+        op
+    )
+    return (lane * 65536 * 32 + bit)[order].reshape(cluster_size(op), -1)
 
 
 @pytest.mark.parametrize("op", ACCUMULATORS, ids=lambda op: op.name)
@@ -271,38 +304,30 @@ def test_accumulators_in_tensor_memory(cute, op):
     expected = cute[f"{op.name} tensor"].astype(int) * op.d_format.width
     row_bytes = 4 * (expected.max() // 32 % 65536 + 1)
     for name in "CD":
-        placement = placement_of(op, name)
-        assert (
-            tensor_addresses(placement, placement.first_bits.min(), row_bytes) == expected
-        ).all()
+        assert (tensor_addresses(op, name, row_bytes) == expected).all()
 
 
 @pytest.mark.parametrize("op", SCALED, ids=lambda op: op.name)
 def test_scales_in_tensor_memory(cute, op):
-    count, start = op.k // op.scale_block, placement_of(op, "C").first_bits.min()
-    row_bytes = 4 * (op.n + (24 if op.sparsity else 16))
-    for name, rows, lines, column in (
-        ("scale_a", 128, op.m, op.n),
-        ("scale_b", 256, op.n, op.n + 8),
-    ):
-        table = cute[f"scales {rows} {count} tensor"].astype(int).reshape(4, rows, count, -1)
-        expected = 8 * table[:, :lines, :, 0] + 32 * column
-        in_order = expected.transpose((1, 2, 0) if name == "scale_a" else (2, 1, 0))
-        assert (
-            tensor_addresses(placement_of(op, name), start, row_bytes) == in_order.ravel()
-        ).all()
+    d_columns = op.n * op.m // cluster_size(op) // 128
+    row_bytes = 4 * (d_columns + (24 if op.sparsity else 16))
+    for name, column in zip(SCALES, (d_columns, d_columns + 8), strict=True):
+        fragment, lines = scale_fragment(op, name)
+        table = cute[f"{fragment} tensor"].astype(int)
+        table = table.reshape(-1, lines, op.k // op.scale_block, op.dense.scale_block)[..., 0]
+        in_order = table.transpose(1, 2, 0) if name == "scale_a" else table[:, : op.n].T
+        assert (tensor_addresses(op, name, row_bytes) == 8 * in_order.ravel() + 32 * column).all()
 
 
 @pytest.mark.parametrize("name", INDEXED)
 def test_indices_in_tensor_memory(cute, name):
     op = INDEXED[name]
-    placement, start = placement_of(op, "indices"), placement_of(op, "C").first_bits.min()
-    step = op.k // placement.shape[2]
-    column = (op.n * op.m // 128 if op.form.variant else op.n) + 16 * bool(op.scale_format)
+    step, rows = op.k // placement_of(op, "indices").shape[2], op.m // cluster_size(op)
+    column = op.n * rows // 128 + 16 * bool(op.scale_format)
     # CuTe counts in columns of A, of which an index of two bits stands for `step`.
-    table = cute[f"{name} indices"].astype(int).reshape(-1, op.k, op.m)[:, ::step]
+    table = cute[f"{name} indices"].astype(int).reshape(-1, op.k, rows)[:, ::step]
     expected = table.transpose(2, 1, 0).ravel() * 2 // step + 32 * column
-    assert (tensor_addresses(placement, start, 4 * (column + 8)) == expected).all()
+    assert (tensor_addresses(op, "indices", 4 * (column + 8)) == expected).all()
 
 
 @pytest.mark.parametrize("type, bits", [("e2m1", 4), ("e3m2", 6)])

@@ -1,5 +1,6 @@
 """The kernels' source, interpreted by the stand-in: addresses, descriptors, fences and waits."""
 
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -12,7 +13,7 @@ from mmaspec.units.catalog import representatives
 from mmaspec.values.arrays import to_bits, to_values
 from mmaspec_gpu import DeviceError, sparse
 from mmaspec_gpu.checks.layout_test import check_layout, exact_result, integer_operands
-from mmaspec_gpu.kernels import has_kernel, tcgen05
+from mmaspec_gpu.kernels import has_kernel, tcgen05, usual_shape
 from mmaspec_gpu.kernels.program import Schedule
 from mmaspec_gpu.layouts import registers, shared_memory
 from mmaspec_gpu.layouts.shared_memory import MODES
@@ -28,7 +29,9 @@ XOR = instruction("T4", "mma.m8n8k128.s32.b1.b1.s32.xor.popc")
 NIBBLES = instruction("A100", "mma.sp.m16n8k128.s32.s4.u4.s32")
 RDNA3 = instruction("RDNA3", "v_wmma_bf16_16x16x16_bf16")
 SPARSE_TCGEN05 = instruction("B200", "tcgen05.mma.sp.m64n8k32.kind::f16.f32.f16.f16")
-FORMS = list(filter(has_kernel, representatives()))
+PAIR = instruction("B200", "tcgen05.mma.cta_group::2.m128n16k64.kind::mxf4.f32.e2m1.e2m1.ue8m0")
+SPARSE_PAIR = instruction("B200", "tcgen05.mma.sp.cta_group::2.m128n32k64.kind::i8.s32.s8.s8")
+FORMS = [op if has_kernel(op) else usual_shape(op) for op in representatives()]
 
 
 def check_exactly(op, *schedule, **options):
@@ -77,6 +80,11 @@ def test_every_rule_gets_the_layout_tests_integers_exactly_right():
         ("B200", "tcgen05.mma.ws.sp.m64n128k32.kind::f16.f32.bf16.bf16"),
         ("B200", "tcgen05.mma.ws.sp.m128n64k64.kind::i8.s32.s8.u8"),
         ("B200", "tcgen05.mma.sp.m128n40k128.kind::mxf4nvf4.block16.f32.e2m1.e2m1.ue4m3"),
+        ("B200", "tcgen05.mma.cta_group::2.m128n240k16.kind::f16.f16.f16.f16"),
+        ("B200", "tcgen05.mma.cta_group::2.m128n160k32.kind::mxf8f6f4.f32.e2m3.e4m3.ue8m0"),
+        ("B200", "tcgen05.mma.cta_group::2.m256n256k64.kind::mxf4.f32.e2m1.e2m1.ue8m0"),
+        ("B200", "tcgen05.mma.cta_group::2.m256n32k32.kind::i8.s32.s8.u8"),
+        ("B200", "tcgen05.mma.sp.cta_group::2.m256n32k32.kind::f16.f32.bf16.bf16"),
     ],
 )
 def test_larger_shapes_multiply_their_integers(arch, name):
@@ -147,6 +155,62 @@ def test_a_kernel_needs_each_of_its_fences_and_waits(op, line, complaint):
 
     with pytest.raises(AssertionError, match=complaint):
         check_exactly(op, edit=without)
+
+
+MEETING = "barrier.cluster.arrive.release.aligned;\n    barrier.cluster.wait.acquire.aligned"
+
+
+@pytest.mark.parametrize(
+    "old, occurrence, new, complaint",
+    [
+        (MEETING, 0, "bar.sync 0", "may not have started"),
+        (MEETING, 1, "bar.sync 0", "tensor memory may not be ready"),
+        (MEETING, 2, "bar.sync 0", "may still be using"),
+        ("arrive.release", 1, "arrive.relaxed", "tensor memory may not be ready"),
+        ("barrier.cluster.wait", 1, "@!%follower barrier.cluster.wait", "miss the barrier"),
+        ("fence.proxy.async.shared::cluster", 0, "bar.sync 0", "async proxy"),
+        ("fence.mbarrier_init.release.cluster", 0, "bar.sync 0", "mbarrier may not be ready"),
+        ("%leader, %rank, 0", 0, "%leader, %rank, 1", "odd block issues"),
+        ("@%leader tcgen05.mma", 0, "tcgen05.mma", "odd block issues"),
+        ("%rank, %cluster_ctarank", 0, "%rank, 1", "trapped"),
+        ("%both, 3", 0, "%both, 1", "trapped"),
+        ("%both, 3", 0, "%both, 2", "trapped"),
+        ("dealloc.cta_group::2", 0, "dealloc.cta_group::1", "another size"),
+        (".reqnctapercluster 2", 0, "", "another size"),
+    ],
+)
+def test_a_pair_needs_its_barriers_its_ranks_and_its_multicast(old, occurrence, new, complaint):
+    def edit(source):
+        parts = source.split(old)
+        assert len(parts) > occurrence + 1
+        return old.join(parts[: occurrence + 1]) + new + old.join(parts[occurrence + 1 :])
+
+    with pytest.raises(AssertionError, match=complaint):
+        check_exactly(PAIR, edit=edit)
+
+
+@pytest.mark.parametrize(
+    "op, name",
+    [
+        *((PAIR, name) for name in ("A", "B", "C", "D", "scale_a")),
+        (SPARSE_PAIR, "indices"),
+    ],
+    ids=lambda value: getattr(value, "family", value),
+)
+def test_the_layout_test_catches_a_half_in_the_wrong_block(op, name):
+    runner = uncompiled_runner(op, exact=True)
+    placements = (runner.program.outputs if name == "D" else runner.program.inputs).placements
+    placements[name] = replace(placements[name], ranks=1 - placements[name].ranks)
+    with pytest.raises(DeviceError, match="layout test failed"):
+        check_layout(runner)
+
+
+def test_both_blocks_of_a_pair_need_the_scales_of_b():
+    runner = uncompiled_runner(PAIR, exact=True)
+    placements = runner.program.inputs.placements
+    placements["scale_b"] = replace(placements["scale_b"], ranks=0)
+    with pytest.raises(AssertionError, match="copies in tensor memory differ"):
+        check_layout(runner)
 
 
 def test_the_layout_test_catches_a_wrong_signedness():

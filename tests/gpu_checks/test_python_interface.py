@@ -31,6 +31,7 @@ def codes(seed, format, *shape):
         ("V100", "mma.m8n8k4.f32.f16.f16.f16"),
         ("H100", "wgmma.m64n8k8.f32.tf32.tf32"),
         ("B200", "tcgen05.mma.m128n8k32.kind::mxf8f6f4.block32.f32.e3m2.e2m1.ue8m0"),
+        ("B300", "tcgen05.mma.cta_group::2.m128n16k32.kind::mxf8f6f4.f32.e3m2.e2m1.ue8m0"),
         ("RTX 5090", "mma.m16n8k64.kind::mxf4nvf4.scale_vec::4X.f32.e2m1.e2m1.f32.ue4m3"),
         ("MI300X", "v_mfma_f64_4x4x4_4b_f64"),
     ],
@@ -151,11 +152,6 @@ def test_operands_are_checked_as_the_instruction_checks_them(plug_in):
     [
         ("mma.m16n8k16.f32.f16.f16.f32", InputTypeError, "takes an Instruction"),
         (instruction("A100", MMA.name), InputError, r"this GPU is Hopper \(sm_90\), not Ampere"),
-        (
-            instruction("B200", "tcgen05.mma.cta_group::2.m128n16k8.kind::tf32.f32.tf32.tf32"),
-            InputError,
-            "no kernel",
-        ),
         (
             mmaspec.custom_unit(a_format="f16", k=4, block_size=4, fraction_bits=20),
             InputError,

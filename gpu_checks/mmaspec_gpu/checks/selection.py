@@ -9,7 +9,7 @@ from mmaspec.errors import InputError
 from mmaspec.units.catalog import architecture, as_unit, instruction, representatives
 from mmaspec.units.defaults import operand_types, types_of
 from mmaspec.units.instruction import Instruction
-from mmaspec_gpu.kernels import amd, has_kernel, require_kernel
+from mmaspec_gpu.kernels import amd, has_kernel, require_kernel, usual_shape
 
 
 @dataclass(frozen=True)
@@ -96,10 +96,10 @@ def _named(sources: Sequence[Architecture], name: str) -> Instruction:
 
 
 def _every_form(sources: Sequence[Architecture]) -> list[Instruction]:
-    """Each form in its smallest shape, from the first architecture that has it under any name."""
+    """Each form in its usual shape, from the first architecture that has it under any name."""
     found: dict[str, Instruction] = {}
     for arch in sources:
-        for op in representatives(arch.name):
+        for op in map(usual_shape, representatives(arch.name)):
             found.setdefault(amd.call(op) if op.family == "v_mfma" else op.name, op)
     return list(found.values())
 

@@ -1,9 +1,10 @@
 """Kernel generators. A kernel only loads, issues one instruction, and stores."""
 
 from mmaspec.errors import InputError
+from mmaspec.units.catalog import architecture, build
 from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.kernels import amd, mma, tcgen05, wgmma, wmma
-from mmaspec_gpu.kernels.program import ONCE, Program, Schedule
+from mmaspec_gpu.kernels.program import ONCE, Program, Schedule, cluster_size
 
 _IN_REGISTERS = {
     **dict.fromkeys(("mma.sync", "mma.sp"), mma.generate),
@@ -14,21 +15,34 @@ _IN_SHARED_MEMORY = {
     **dict.fromkeys(("wgmma", "wgmma.sp"), wgmma.generate),
     **dict.fromkeys(("tcgen05.mma", "tcgen05.mma.sp"), tcgen05.generate),
 }
+_PAIR_SHAPE = (256, 32)
+
+
+def usual_shape(op: Instruction) -> Instruction:
+    """What to run for a form, given its smallest instruction. That is itself, except for a pair.
+
+    CUTLASS doesn't use every kind of cta_group::2 in the smallest shapes that the PTX ISA lists, so
+    a pair takes the smallest that both allow for all kinds. No layout of it is a guess.
+    """
+    return build(architecture(op.arch), op.form, _PAIR_SHAPE) if cluster_size(op) == 2 else op
+
+
+def _lack(op: Instruction) -> str | None:
+    if op.family == "custom":
+        return "a custom unit is not an instruction of any GPU"
+    if cluster_size(op) == 2 and op.sparsity and op.scale_format and op.m != 256:
+        return "the PTX ISA allows a sparse, block-scaled cta_group::2 only with m = 256"
+    return None
 
 
 def has_kernel(op: Instruction) -> bool:
     """Whether there is a generator for an instruction."""
-    return op.family != "custom" and op.form.variant != "cta_group::2"
+    return _lack(op) is None
 
 
 def require_kernel(op: Instruction) -> None:
     """Refuse an instruction that has no generator, and say why."""
-    if not has_kernel(op):
-        reason = (
-            "a custom unit is not an instruction of any GPU"
-            if op.family == "custom"
-            else "cta_group::2 is not generated; the same form without it is"
-        )
+    if reason := _lack(op):
         raise InputError(f"there is no kernel for {op.name}: {reason}")
 
 

@@ -37,7 +37,8 @@ class Program:
     """A kernel's source, and the plans of its records.
 
     Every kernel takes two pointers, to the input records and the output records. Thread block i
-    reads record i, issues the instruction, and writes record i.
+    reads record i, issues the instruction, and writes record i. Under cta_group::2, blocks 2i and
+    2i + 1 share one instruction. The kernel itself asks for such clusters, so a plain launch does.
     """
 
     op: Instruction
@@ -59,6 +60,11 @@ def entry_name(op: Instruction, schedule: Schedule = ONCE) -> str:
     """An identifier that differs between any two kernels of a module."""
     suffix = "" if schedule == ONCE else f"_{schedule.mode}_{schedule.steps}_{schedule.iterations}"
     return "run_" + re.sub(r"\W+", "_", op.name) + suffix
+
+
+def cluster_size(op: Instruction) -> int:
+    """How many thread blocks share the instruction."""
+    return 2 if op.form.variant == "cta_group::2" else 1
 
 
 def operand(op: Instruction, name: str, steps: int = 1) -> tuple[Format, tuple[int, int, int]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.kernels.fragments import Fragment
-from mmaspec_gpu.kernels.program import ONCE, Program, Schedule, entry_name
+from mmaspec_gpu.kernels.program import ONCE, Program, Schedule, cluster_size, entry_name
 from mmaspec_gpu.packing import Record
 
 
@@ -24,7 +24,8 @@ class PtxKernel:
 
     def __init__(self, op: Instruction, threads: int, schedule: Schedule = ONCE) -> None:
         self.op, self.threads, self.schedule = op, threads, schedule
-        self.inputs, self.outputs = Record(), Record()
+        self.cluster = cluster_size(op)
+        self.inputs, self.outputs = Record(self.cluster), Record(self.cluster)
         self._declarations: list[str] = []
         self._body: list[str] = []
 
@@ -104,6 +105,7 @@ class PtxKernel:
             f".visible .entry {entry_name(self.op, self.schedule)}"
             "(.param .u64 inputs, .param .u64 outputs)",
             f".reqntid {self.threads}",
+            *[".explicitcluster", f".reqnctapercluster {self.cluster}"] * (self.cluster > 1),
             "{",
             *(line if line.endswith(":") else f"    {line};" for line in statements),
             "}\n",

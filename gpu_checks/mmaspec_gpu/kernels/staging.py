@@ -16,16 +16,18 @@ Descriptor = Callable[[int, int, int], int]
 def stage_operands(kernel: PtxKernel, descriptor: Descriptor) -> list[tuple[str, str]]:
     """Copy A and B to shared memory. Return the registers of each step's two descriptors.
 
-    The caller must synchronise the block before a matrix instruction reads them.
+    Each block of a pair takes half of A's rows and half of B's columns, at the same addresses.
+    The caller must synchronise the blocks before a matrix instruction reads them.
     """
     op, schedule = kernel.op, kernel.schedule
+    m, n = op.m // kernel.cluster, op.n // kernel.cluster
     a_step = op.dense.k * slot_bits(op, op.a_format) // 8
     b_step = op.k * slot_bits(op, op.b_format) // 8
-    b_offset = round_up(op.m * a_step * schedule.steps, ALIGNMENT)
-    size = round_up(b_offset + op.n * b_step * schedule.steps, kernel.threads * CHUNK)
+    b_offset = round_up(m * a_step * schedule.steps, ALIGNMENT)
+    size = round_up(b_offset + n * b_step * schedule.steps, kernel.threads * CHUNK)
     start = kernel.inputs.reserve(size)
-    _place(kernel, "A", start, op.m)
-    _place(kernel, "B", start + b_offset, op.n)
+    _place(kernel, "A", start, m)
+    _place(kernel, "B", start + b_offset, n)
     _copy(kernel, start, size)
 
     # The descriptors are made for an image at address 0. Adding %origin moves their start field.
@@ -37,7 +39,7 @@ def stage_operands(kernel: PtxKernel, descriptor: Descriptor) -> list[tuple[str,
     )
     a = kernel.registers("a_descriptor", schedule.steps, 64)
     b = kernel.registers("b_descriptor", schedule.steps, 64)
-    for registers, offset, rows, step_bytes in ((a, 0, op.m, a_step), (b, b_offset, op.n, b_step)):
+    for registers, offset, rows, step_bytes in ((a, 0, m, a_step), (b, b_offset, n, b_step)):
         for step, register in enumerate(registers):
             first = offset + tile_offset(0, step * step_bytes, rows, schedule.width)
             kernel.emit(
@@ -49,12 +51,12 @@ def stage_operands(kernel: PtxKernel, descriptor: Descriptor) -> list[tuple[str,
 def _place(kernel: PtxKernel, name: str, start: int, rows: int) -> None:
     op, schedule = kernel.op, kernel.schedule
     format, shape = operand(op, name, schedule.steps)
-    row, k = np.indices((rows, shape[2] if name == "A" else shape[1]))
+    rank, row, k = np.indices((kernel.cluster, rows, shape[2] if name == "A" else shape[1]))
     bit = element_bit(k, format.width, slot_bits(op, format))
     # No element crosses the end of a chunk, so the rest of it follows its first byte.
     byte = start + tile_offset(row, bit // 8, rows, schedule.width)
-    position = (0, row, k) if name == "A" else (0, k, row)
-    kernel.inputs.place(name, shape, format.width, position, 8 * byte + bit % 8)
+    position = (0, rank * rows + row, k) if name == "A" else (0, k, rank * rows + row)
+    kernel.inputs.place(name, shape, format.width, position, 8 * byte + bit % 8, rank)
 
 
 def _copy(kernel: PtxKernel, start: int, size: int) -> None:
@@ -76,4 +78,4 @@ def _copy(kernel: PtxKernel, start: int, size: int) -> None:
             f"st.shared.v4.b32 [%destination+{offset}], {chunk}",
         )
     # The tensor core reads through the async proxy, so every writer fences before the barrier.
-    kernel.emit("fence.proxy.async.shared::cta")
+    kernel.emit(f"fence.proxy.async.shared::{'cta' if kernel.cluster == 1 else 'cluster'}")

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from gpu_checks.stand_in import hip
+from gpu_checks.stand_in import hip, machine
 from gpu_checks.stand_in.matrix_unit import TensorCoreMachine
 from mmaspec import instruction
 from mmaspec.arithmetic.sparsity import Indices
@@ -95,10 +95,8 @@ class StandIn(Device):
         if "__builtin" in body:
             hip.run(body, self.arch, launch, outputs, multiply)
         else:
-            machine = TensorCoreMachine(body, launch, outputs)
-            machine.arch, machine.multiply = self.arch, multiply
-            machine.swizzles = fault != "unswizzled"
-            machine.run()
+            unit = {"arch": self.arch, "multiply": multiply, "swizzles": fault != "unswizzled"}
+            machine.run(TensorCoreMachine, body, launch, outputs, **unit)
         return outputs
 
 

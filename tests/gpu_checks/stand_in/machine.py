@@ -2,11 +2,15 @@
 
 Threads that branch apart wait for the one that is furthest behind. Whatever PTX leaves undefined,
 such as a misaligned address or a register that was never written, fails an assertion.
+
+In clusters of two, the even blocks are one machine and the odd blocks another. Each runs until it
+must wait, and knows of the other only what that one had done when it reached a cluster barrier.
 """
 
 import operator
 import re
 from functools import cache
+from itertools import zip_longest
 
 import numpy as np
 
@@ -42,11 +46,27 @@ def names_in(vector):
     return vector.strip("{}").split(", ")
 
 
+def run(kind, body, launch, outputs, **attributes):
+    """Run a kernel to its end, on a machine of some class for each rank of its clusters."""
+    found = re.search(r"^\.reqnctapercluster (\d+)$", body, re.MULTILINE)
+    size, cluster = int(found[1]) if found else 1, []
+    assert size <= 2 and len(outputs) % size == 0, "the grid is not made of whole clusters"
+    for rank in range(size):
+        cluster.append(kind(body, launch, outputs, rank, size))
+        vars(cluster[-1]).update(attributes, cluster=cluster)
+    for _ in zip_longest(*(machine.turns() for machine in cluster)):
+        pass
+
+
 class Machine:
-    def __init__(self, body, launch, outputs):
+    def __init__(self, body, launch, outputs, rank, cluster_size):
         self.threads, self.widths, self.symbols, size, self.labels, self.code = parse(body)
         assert launch.threads == self.threads
-        self.inputs, self.outputs, self.blocks = launch.inputs, outputs, len(outputs)
+        self.rank, self.indices = rank, np.arange(rank, len(outputs), cluster_size)
+        self.inputs, self.outputs = launch.inputs[rank::cluster_size], outputs[rank::cluster_size]
+        self.blocks, self.ended = len(self.indices), False
+        self.arrivals, self.departures = [], 0
+        """What this block had done at each cluster barrier, and how many it has passed."""
         self.shared = np.full((self.blocks, size), 0x7F, np.uint8)
         self.shared_state = "clean"
         self.registers = {}
@@ -55,7 +75,8 @@ class Machine:
         self.in_flight = set()
         self.clock = self.waited = 0
 
-    def run(self):
+    def turns(self):
+        """Run, and pause wherever the other block of a pair may have to go first."""
         counters = np.zeros(self.threads, int)
         while (counter := counters.min()) < len(self.code):
             self.clock += 1
@@ -71,7 +92,10 @@ class Machine:
                 if ".aligned" in self.opcode or self.opcode.startswith(("elect", "bar")):
                     warps = self.active.reshape(-1, 32)
                     assert (warps.all(1) == warps.any(1)).all(), f"{self.opcode} in part of a warp"
-                self.handler()(*operands)
+                if "cta_group" in self.opcode:
+                    assert f"group::{len(self.cluster)}" in self.opcode, "another size of cluster"
+                yield from self.handler()(*operands) or ()
+        self.ended = True
 
     def handler(self):
         words = self.opcode.replace("::", ".").split(".")
@@ -84,7 +108,8 @@ class Machine:
         """An operand's value for each (block, thread)."""
         special = {
             "%tid.x": np.arange(self.threads),
-            "%ctaid.x": np.arange(self.blocks)[:, None],
+            "%ctaid.x": self.indices[:, None],
+            "%cluster_ctarank": self.rank,
             "%clock64": 2**40 + self.clock + self.waited,
         }
         if operand in self.widths:
@@ -120,7 +145,7 @@ class Machine:
         else:
             reads = "ld." in self.opcode or ".load." in self.opcode
             memory, start = (self.inputs, INPUTS) if reads else (self.outputs, OUTPUTS)
-            first = np.arange(self.blocks).reshape(-1, *[1] * (addresses.ndim - 1))
+            first = self.indices.reshape(-1, *[1] * (addresses.ndim - 1))
             addresses = addresses - start - first * memory.shape[1]
         assert addresses.min() >= 0 and addresses.max() + size <= memory.shape[1], "out of bounds"
         return memory, addresses
@@ -187,6 +212,28 @@ class Machine:
         assert self.active.all(), "some threads miss the barrier"
         if self.shared_state == "fenced":
             self.shared_state = "visible"
+
+    def progress(self):
+        """What a cluster barrier tells the other block."""
+        return {"started"} | ({"staged"} if self.shared_state in ("fenced", "visible") else set())
+
+    def peers_have(self, *steps):
+        """Whether the last cluster barrier showed that any other block had done these."""
+        known = (x.arrivals[: self.departures][-1:] for x in self.cluster if x is not self)
+        return all(last and last[0] >= set(steps) for last in known)
+
+    def on_barrier_cluster_arrive(self):
+        assert self.active.all() and len(self.arrivals) == self.departures
+        self.arrivals.append(set() if ".relaxed" in self.opcode else self.progress())
+
+    def on_barrier_cluster_wait(self):
+        assert len(self.arrivals) == self.departures + 1, "a wait without its arrival"
+        for block in self.cluster:
+            while len(block.arrivals) <= self.departures:
+                assert not block.ended, "the other block never reaches the barrier"
+                yield
+        self.departures += 1
+        self.on_bar_sync(0)
 
     def on_bar_warp(self, members):
         assert members == "0xffffffff"

@@ -51,10 +51,23 @@ def two_bits(words, first_bit):
     return (words >> first_bit.astype(words.dtype)) % 4
 
 
+def one_of(copies):
+    first, *others = copies
+    assert all((other == first).all() for other in others), "copies in tensor memory differ"
+    return first
+
+
+def data_path(op):
+    """The PTX ISA's table of data paths: groups of 32 rows, by strips of columns."""
+    paths = {("ws", 32): "1x4", ("ws", 64): "2x2", ("", 64): "half 4x1"}
+    paths["cta_group::2", 128] = "half 4x1" if op.sparsity else "2x2"
+    return paths.get((op.form.variant, op.m), "4x1")
+
+
 class TensorCoreMachine(Machine):
     arch = multiply = None
     swizzles = True
-    armed = committed = False
+    armed = committed = barrier_fenced = has_read = False
     tensor = None
     tensor_state = "idle"
     barrier_state = "uninitialised"
@@ -137,7 +150,6 @@ class TensorCoreMachine(Machine):
 
     def shared_operand(self, op, format, rows, k, descriptor, width):
         """The (rows, k) tile that a descriptor describes: the canonical K-major layouts."""
-        assert self.shared_state == "visible", "the async proxy may not see the operands yet"
         start, leading, stride = (16 * (descriptor >> low & 0x3FFF) for low in (0, 16, 32))
         count = k * container_bits(op, format) // 128
         row, byte = np.indices((rows, 16 * count))
@@ -156,9 +168,17 @@ class TensorCoreMachine(Machine):
         return np.packbits(used, axis=-1, bitorder="little")[..., 0]
 
     def shared_operands(self, op, a, b, width_of):
-        a, b = self.uniform(self.value(a)), self.uniform(self.value(b))
-        A = self.shared_operand(op, op.a_format, op.m, op.dense.k, a, width_of(a))
-        return A, self.shared_operand(op, op.b_format, op.n, op.k, b, width_of(b)).swapaxes(1, 2)
+        """A and B. Each block of a pair supplies half of A's rows and half of B's columns."""
+        visible = self.shared_state == "visible" and self.peers_have("staged")
+        assert visible, "the async proxy may not see the operands yet"
+
+        def whole(format, rows, k, register):
+            word, share = self.uniform(self.value(register)), rows // len(self.cluster)
+            tile = op, format, share, k, word, width_of(word)
+            return np.concatenate([block.shared_operand(*tile) for block in self.cluster], axis=1)
+
+        A = whole(op.a_format, op.m, op.dense.k, a)
+        return A, whole(op.b_format, op.n, op.k, b).swapaxes(1, 2)
 
     def on_wgmma_fence(self):
         self.armed = True
@@ -192,7 +212,16 @@ class TensorCoreMachine(Machine):
         if self.tensor_state == before:
             self.tensor_state = after
 
+    def progress(self):
+        steps = {
+            "stored": self.tensor_state == "released",
+            "made its mbarrier": self.barrier_fenced,
+            "read": self.has_read and not self.in_flight,
+        }
+        return super().progress() | {step for step, done in steps.items() if done}
+
     def on_tcgen05_alloc(self, slot, columns):
+        assert self.peers_have("started"), "the other block may not have started"
         assert self.active.sum() == 32 and self.tensor is None
         assert int(columns) in (32, 64, 128, 256, 512)
         self.first_column = 512 - int(columns)
@@ -205,6 +234,7 @@ class TensorCoreMachine(Machine):
 
     def on_tcgen05_dealloc(self, address, columns):
         assert self.active.sum() == 32 and not self.in_flight
+        assert self.peers_have("read"), "the other block may still be using tensor memory"
         freed = self.uniform(self.value(address)), int(columns)
         assert freed == (self.first_column, self.tensor.shape[2])
         self.tensor = None
@@ -244,6 +274,7 @@ class TensorCoreMachine(Machine):
             self.in_flight.add(name)
 
     def on_tcgen05_wait_ld(self):
+        self.has_read = True
         self.in_flight.clear()
 
     def described(self, word):
@@ -263,57 +294,71 @@ class TensorCoreMachine(Machine):
             rest = f"{['f16', 'f32', 's32'][word >> 4 & 3]}.{a}.{b}"
         rest = "satfinite." * saturating + rest
         shape = f"m{16 * (word >> 24 & 31)}n{8 * (word >> 17 & 63)}k{k}"
-        return instruction(self.arch, f"{self.opcode.split('.cta')[0]}.{shape}.kind::{kind}.{rest}")
+        return instruction(
+            self.arch, f"{self.opcode.split('.kind')[0]}.{shape}.kind::{kind}.{rest}"
+        )
 
-    def tensor_scales(self, address, rows, count):
-        first = self.uniform(self.address(address)) - self.first_column
-        assert first % 4 == 0
-        row = np.arange(rows)
-        copies = [
-            self.tensor[:, quarter + row % 32, first + row // 32] for quarter in (0, 32, 64, 96)
-        ]
-        assert all((copy == copies[0]).all() for copy in copies)
-        return np.ascontiguousarray(copies[0]).view(np.uint8).reshape(-1, rows, 4)[..., :count]
+    def column_of(self, address, alignment=1):
+        column = self.uniform(self.address(address)) - self.first_column
+        assert column % alignment == 0
+        return column
+
+    def tensor_scales(self, op, a, b):
+        """Each of a pair holds its own rows' scales, and all of B's."""
+        first_a, first_b = self.column_of(a, 4), self.column_of(b, 4)
+
+        def scales(blocks, quarters, first, lines):
+            line = np.arange(lines)
+            words = one_of(
+                block.tensor[:, 32 * quarter + line % 32, first + line // 32]
+                for block in blocks
+                for quarter in quarters
+            )
+            return words.copy().view(np.uint8).reshape(-1, lines, 4)[..., : op.k // op.scale_block]
+
+        of_a = [scales([x], range(4), first_a, op.m // len(self.cluster)) for x in self.cluster]
+        groups = [(0, 1), (2, 3)] if data_path(op) == "2x2" else [range(4)]
+        of_b = [scales(self.cluster, group, first_b, op.n // len(groups)) for group in groups]
+        return np.concatenate(of_a, 1), np.concatenate(of_b, 1).swapaxes(1, 2)
 
     def tensor_indices(self, op, address):
-        first = self.uniform(self.address(address)) - self.first_column
-        assert first % 2 == 0
-        row, index = np.indices(index_shape(op))
+        first, (rows, count) = self.column_of(address, 2), index_shape(op)
+        row, index = np.indices((rows // len(self.cluster), count))
         if op.a_format.width > 8:
             lane, field = row - (row & 8) + (index & 8), index % 8 + (row & 8)
         else:
             lane, field = row, index
-        if op.form.variant == "ws":
-            lanes = [lane + start for start in range(0, 128, op.m)]
+        if data_path(op) == "half 4x1":
+            lanes = [lane + lane // 16 * 16]
         else:
-            lanes = [lane + lane // 16 * 16 * (op.m == 64)]
-        copies = [two_bits(self.tensor[:, x, first + field // 16], field % 16 * 2) for x in lanes]
-        assert all((copy == copies[0]).all() for copy in copies)
-        return copies[0]
+            lanes = [lane + start for start in range(0, 128, len(row))]
+        column, bit = first + field // 16, field % 16 * 2
+        parts = [one_of(two_bits(x.tensor[:, y, column], bit) for y in lanes) for x in self.cluster]
+        return np.concatenate(parts, 1)
 
     def on_tcgen05_mma(self, d, a, b, *rest):
         metadata, descriptor, *rest = rest if ".sp." in self.opcode else (None, *rest)
+        assert self.rank == 0, "the odd block issues"
         assert self.active.sum() == 1 and self.tensor_state in ("idle", "multiplying")
+        assert self.peers_have("stored"), "the other block's tensor memory may not be ready"
         assert self.uniform(self.value(rest[-1])) == 1
         op = self.described(self.uniform(self.value(descriptor)))
         widths = {1: 16, 0x10001: 128, 0x20001: 64, 0x30001: 32}
         operands = self.shared_operands(op, a, b, lambda word: widths[word >> 46])
-        lane, column = np.indices((op.m, op.n))
-        if op.form.variant == "ws":
-            part, column = np.divmod(column, op.n // (128 // op.m))
-            lane = lane + op.m * part
-        elif op.m == 64:
+        lane, column = np.indices((op.m // len(self.cluster), op.n))
+        if data_path(op) == "half 4x1":
             lane = lane + lane // 16 * 16
-        column = column + self.uniform(self.address(d)) - self.first_column
-        C = self.tensor[:, lane, column].astype(np.uint16 if op.c_format == F16 else np.uint32)
-        scales = []
-        if op.scale_format:
-            count = op.k // op.scale_block
-            scales = [self.tensor_scales(rest[0], op.m, count)]
-            scales.append(self.tensor_scales(rest[1], op.n, count).swapaxes(1, 2))
+        else:
+            part, column = np.divmod(column, op.n // int(data_path(op)[-1]))
+            lane = lane + len(lane) * part
+        column = column + self.column_of(d)
+        C = np.concatenate([block.tensor[:, lane, column] for block in self.cluster], 1)
+        C = C.astype(np.uint16 if op.c_format == F16 else np.uint32)
+        scales = self.tensor_scales(op, *rest[:2]) if op.scale_format else ()
         indices = metadata and self.tensor_indices(op, metadata)
-        self.tensor[:, lane, column] = self.multiply(op, *operands, C, *scales, indices=indices)
-        self.tensor_state = "multiplying"
+        D = self.multiply(op, *operands, C, *scales, indices=indices)
+        for block, rows in zip(self.cluster, np.split(D, len(self.cluster), 1), strict=True):
+            block.tensor[:, lane, column], block.tensor_state = rows, "multiplying"
 
     def on_mbarrier_init(self, address, count):
         assert self.active.sum() == 1 and count == "1"
@@ -321,18 +366,29 @@ class TensorCoreMachine(Machine):
 
     def on_fence_mbarrier_init(self):
         assert self.barrier_state != "uninitialised"
+        self.barrier_fenced = True
 
-    def on_tcgen05_commit(self, address):
-        assert self.active.sum() == 1 and self.barrier_state == self.uniform(self.address(address))
-        self.advance("multiplying", "committed")
+    def on_tcgen05_commit(self, address, mask=None):
+        assert self.active.sum() == 1 and self.tensor_state == "multiplying"
+        assert self.peers_have("made its mbarrier"), "the other block's mbarrier may not be ready"
+        ranks = 1 << self.rank
+        if ".multicast::cluster" in self.opcode:
+            assert self.widths[mask] == 16
+            ranks = self.uniform(self.value(mask))
+        assert ranks < 1 << len(self.cluster)
+        for block in self.cluster:
+            if ranks >> block.rank & 1:
+                assert block.barrier_state == self.uniform(self.address(address))
+                block.advance("multiplying", "committed")
 
     def on_mbarrier_try_wait(self, name, address, parity):
         """A committed product arrives at the second look. A wait in vain takes a long time."""
         assert parity == "0" and self.barrier_state == self.uniform(self.address(address))
+        yield
         self.advance("arriving", "finished")
         self.advance("committed", "arriving")
         self.assign(name, self.tensor_state == "finished")
-        self.waited += 2**30 * (self.tensor_state == "multiplying")
+        self.waited += 2**30 * (self.tensor_state not in ("arriving", "finished"))
 
     def on_ret(self):
         super().on_ret()
