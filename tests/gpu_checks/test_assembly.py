@@ -122,7 +122,8 @@ def check_machine_code(op, opcodes):
         fences = "STS", "FENCE.VIEW.ASYNC", "BAR.SYNC", "WARPGROUP.ARRIVE"
         assert in_order(opcodes, *fences, matrix, "WARPGROUP.DEPBAR", "STG"), op
     if op.family.startswith("tcgen05"):
-        before = "STS", "FENCE.VIEW.ASYNC", "STTM", "BAR.SYNC"
+        barrier = "UCGABAR_WAIT" if op.form.variant == "cta_group::2" else "BAR.SYNC"
+        before = "STS", "FENCE.VIEW.ASYNC", "STTM", barrier
         assert in_order(opcodes, *before, matrix, "UTCBAR", "SYNCS.PHASECHK"), op
         assert in_order(opcodes, matrix, "BAR.SYNC", "LDTM") and "BPT.TRAP" in opcodes, op
     if op.form.variant == "cta_group::2":

@@ -30,7 +30,7 @@ def command(
             "--instruction",
             metavar="NAME",
             help="An instruction in any shape; repeat it for more. "
-            "Default: every form, in its smallest shape.",
+            "Default: every form, in one small shape.",
         ),
     ] = None,
     type: options.OperandType = None,

@@ -1,0 +1,1 @@
+"""AMD's instructions on a GPU, named and called as in mmasim_kernels."""

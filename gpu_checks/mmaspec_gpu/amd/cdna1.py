@@ -1,0 +1,6 @@
+"""CDNA1's kernels, by mmasim's suffixes."""
+
+from mmaspec.amd import MFMA
+from mmaspec_gpu.mmasim_style import kernels
+
+mfma_kernels = kernels(MFMA, "CDNA1")
