@@ -1,9 +1,17 @@
 from contextlib import nullcontext
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from mmaspec_gpu import calls, devices
 from mmaspec_gpu.checks import orchestration
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_blas_thread():
+    """The products here are small, and BLAS's other threads would only spin."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 @pytest.fixture

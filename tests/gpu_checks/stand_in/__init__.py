@@ -8,7 +8,6 @@ import os
 import re
 import time
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -76,12 +75,14 @@ class StandIn(Device):
         def multiply(op, A, B, C, *scales, indices=None):
             if fault == "swapped-rows":
                 A = A[:, np.arange(op.m) ^ 1]
+            columns = selected_columns(op, indices, fault) if op.sparsity else None
+            if self.exact:
+                return exactly(op, columns, A, B, C, *scales)
             unit = (self.arithmetic(op) if self.arithmetic else op).dense
-            product = partial(exactly, unit) if self.exact else generated(unit.arithmetic, unit.k)
+            product = generated(unit.arithmetic, unit.k)
             if not op.sparsity:
                 return product(A, B, C, *scales)
             # Each row is a product of its own, with the rows of B that it selects.
-            columns = selected_columns(op, indices, fault)
             chosen = B[np.arange(len(B))[:, None, None], columns].reshape(-1, unit.k, op.n)
             if scales:
                 scales = scales[0].reshape(len(chosen), 1, -1), scales[1].repeat(op.m, 0)
@@ -121,9 +122,12 @@ def selected_columns(op, indices, fault):
     return columns.reshape(*indices.shape[:2], -1)
 
 
-def exactly(op, A, B, C, *scales):
+def exactly(op, columns, A, B, C, *scales):
     formats = op.a_format, op.b_format, op.c_format, op.scale_format, op.scale_format
     A, B, C, *scales = map(to_values, (A, B, C, *scales), formats)
+    if op.sparsity:
+        places = np.arange(len(A) * op.m).reshape(-1, op.m, 1) * op.k + columns
+        A = np.bincount(places.ravel(), A.ravel(), len(A) * op.m * op.k).reshape(-1, op.m, op.k)
     if scales:
         A, B = A * scales[0].repeat(op.scale_block, 2), B * scales[1].repeat(op.scale_block, 1)
     D = (A[..., None] != B[:, None]).sum(2) + C if ".xor" in op.name else A @ B + C

@@ -86,10 +86,12 @@ class Machine:
             counters[self.active] += 1
             if guard:
                 self.active &= self.value(guard.lstrip("!"))[0] != guard.startswith("!")
+            self.all_active = self.active.all()
             if self.opcode == "bra":
                 counters[self.active] = self.labels[operands[0]]
             elif self.active.any():
-                if ".aligned" in self.opcode or self.opcode.startswith(("elect", "bar")):
+                aligned = ".aligned" in self.opcode or self.opcode.startswith(("elect", "bar"))
+                if aligned and not self.all_active:
                     warps = self.active.reshape(-1, 32)
                     assert (warps.all(1) == warps.any(1)).all(), f"{self.opcode} in part of a warp"
                 if "cta_group" in self.opcode:
@@ -106,26 +108,29 @@ class Machine:
 
     def value(self, operand):
         """An operand's value for each (block, thread)."""
+        if operand in self.widths:
+            assert operand not in self.in_flight, f"{operand} is read before the wait"
+            self.touched.add(operand)
+            return self.registers[operand]
         special = {
             "%tid.x": np.arange(self.threads),
             "%ctaid.x": self.indices[:, None],
             "%cluster_ctarank": self.rank,
             "%clock64": 2**40 + self.clock + self.waited,
         }
-        if operand in self.widths:
-            assert operand not in self.in_flight, f"{operand} is read before the wait"
-            self.touched.add(operand)
-            return self.registers[operand]
         known = special.get(operand, self.symbols.get(operand))
-        number = np.asarray(int(operand, 0) if known is None else known, np.uint64)
-        return np.broadcast_to(number, (self.blocks, self.threads))
+        number = int(operand, 0) if known is None else known
+        return np.full((self.blocks, self.threads), number, np.uint64)
 
     def assign(self, name, value):
         assert name not in self.in_flight, f"{name} is written before the wait"
         self.touched.add(name)
         value = np.asarray(value).astype(np.uint64) & np.uint64(2 ** self.widths[name] - 1)
-        before = self.registers.get(name, np.full((self.blocks, self.threads), 0xBAD, np.uint64))
-        self.registers[name] = np.where(self.active, value, before)
+        after = np.empty((self.blocks, self.threads), np.uint64)
+        after[:] = value
+        if not self.all_active:
+            after = np.where(self.active, after, self.registers.get(name, np.uint64(0xBAD)))
+        self.registers[name] = after
 
     def address(self, operand):
         base, _, offset = operand.strip("[]").partition("+")
@@ -137,50 +142,49 @@ class Machine:
         return value
 
     def locate(self, addresses, size):
-        """The words of the instruction's memory, and the indices of aligned addresses in them."""
-        assert (addresses % size == 0).all(), f"{self.opcode} is misaligned"
+        """The instruction's memory in words of some size, and where aligned addresses are in it."""
+        assert not (addresses & size - 1).any(), f"{self.opcode} is misaligned"
+        block = np.arange(self.blocks).reshape(-1, *[1] * (addresses.ndim - 1))
         if ".shared" in self.opcode:
-            memory = self.shared
-            assert addresses.min() >= SHARED_START
+            memory, lowest = self.shared, SHARED_START
         else:
             reads = "ld." in self.opcode or ".load." in self.opcode
             memory, start = (self.inputs, INPUTS) if reads else (self.outputs, OUTPUTS)
-            first = self.indices.reshape(-1, *[1] * (addresses.ndim - 1))
-            addresses = addresses - start - first * memory.shape[1]
-        assert addresses.min() >= 0 and addresses.max() + size <= memory.shape[1], "out of bounds"
-        return memory, addresses
+            addresses, lowest = addresses - (start + self.indices[block] * memory.shape[1]), 0
+        assert lowest <= addresses.min() <= addresses.max() <= memory.shape[1] - size, (
+            "out of bounds"
+        )
+        words = memory[:, : memory.shape[1] // size * size].view(f"<u{size}")
+        return words, (block, addresses // size)
 
     def read(self, addresses, size):
-        memory, offsets = self.locate(addresses, size)
-        words = memory[:, : memory.shape[1] // size * size].view(f"<u{size}")
-        flat = np.take_along_axis(words, offsets.reshape(self.blocks, -1) // size, axis=1)
-        return flat.reshape(offsets.shape)
+        words, places = self.locate(addresses, size)
+        return words[places]
 
     def write(self, addresses, size, values):
-        memory, offsets = self.locate(addresses, size)
-        words = memory[:, : memory.shape[1] // size * size].view(f"<u{size}")
-        flat = (array.reshape(self.blocks, -1) for array in (offsets // size, values))
-        np.put_along_axis(words, *flat, axis=1)
+        words, places = self.locate(addresses, size)
+        words[places] = values
 
-    def accesses(self, registers, operand):
-        """Each register of a load or store, with its size and the active threads' addresses."""
-        names, addresses = names_in(registers), self.address(operand)[:, self.active]
+    def access(self, registers, operand):
+        """A load's or store's registers, the active threads' addresses for each, and their size."""
+        names, first = names_in(registers), self.address(operand)[:, self.active, None]
         size = int(self.opcode[-2:]) // 8
-        assert (addresses % (size * len(names)) == 0).all(), f"{self.opcode} is misaligned"
-        return [(name, size, addresses + size * index) for index, name in enumerate(names)]
+        assert not (first & size * len(names) - 1).any(), f"{self.opcode} is misaligned"
+        return names, first + size * np.arange(len(names)), size
 
     def on_ld_param(self, name, parameter):
         self.assign(name, {"[inputs]": INPUTS, "[outputs]": OUTPUTS}[parameter])
 
     def on_ld(self, registers, operand):
-        for name, size, addresses in self.accesses(registers, operand):
-            values = np.zeros((self.blocks, self.threads), np.uint64)
-            values[:, self.active] = self.read(addresses, size)
-            self.assign(name, values)
+        names, addresses, size = self.access(registers, operand)
+        values = np.zeros((self.blocks, self.threads, len(names)), np.uint64)
+        values[:, self.active] = self.read(addresses, size)
+        for index, name in enumerate(names):
+            self.assign(name, values[..., index])
 
     def on_st(self, operand, registers):
-        for name, size, addresses in self.accesses(registers, operand):
-            self.write(addresses, size, self.value(name)[:, self.active])
+        names, addresses, size = self.access(registers, operand)
+        self.write(addresses, size, np.stack([*map(self.value, names)], -1)[:, self.active])
         if ".shared" in self.opcode:
             self.shared_state = "written"
 
