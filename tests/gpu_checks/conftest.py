@@ -1,10 +1,14 @@
 from contextlib import nullcontext
+from functools import cache
 
 import pytest
 from threadpoolctl import threadpool_limits
 
 from mmaspec_gpu import calls, devices
 from mmaspec_gpu.checks import orchestration
+from mmaspec_gpu.compilers import nvidia
+
+_ask_once = cache(nvidia.run_tool)
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -12,6 +16,12 @@ def one_blas_thread():
     """The products here are small, and BLAS's other threads would only spin."""
     with threadpool_limits(1, "blas"):
         yield
+
+
+@pytest.fixture(autouse=True)
+def remembered_versions(monkeypatch):
+    """Each ptxas is asked for its version and its targets once, and not in every test."""
+    monkeypatch.setattr(nvidia, "run_tool", lambda command: _ask_once(tuple(command)))
 
 
 @pytest.fixture
