@@ -21,6 +21,7 @@ PARTS = (
     "shapes",
     "orders",
     "against_mmasim",
+    "simulation",
     "scaling",
     "startup",
     "distinguishing",

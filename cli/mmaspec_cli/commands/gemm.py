@@ -1,9 +1,11 @@
 """mmaspec gemm."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
+import mmaspec_gpu
 from mmaspec.errors import InputError
 from mmaspec.files.matrices import Matrix
 from mmaspec.formats import F32
@@ -12,7 +14,7 @@ from mmaspec.matmul.product import one_order, result_format, with_epilogue
 from mmaspec.matmul.route import c_format_of, order_of_options, scalar_format
 from mmaspec.values.arrays import from_bits, to_bits
 from mmaspec_cli import matrix_input, options
-from mmaspec_cli.output import progress
+from mmaspec_cli.output import note, progress
 
 OutputType = Annotated[
     str | None, typer.Option(metavar="TYPE", help="Round the result to this type at the end.")
@@ -50,6 +52,10 @@ AddC = Annotated[
 Threads = Annotated[
     int | None, typer.Option(metavar="N", help="Default: OMP_NUM_THREADS, or every CPU.")
 ]
+Device = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, help="Simulate on this machine's GPU of that index."),
+]
 
 
 def command(
@@ -76,6 +82,7 @@ def command(
     promote_with: PromoteWith = "fma",
     add_c: AddC = "first",
     threads: Threads = None,
+    device: Device = None,
     round: options.Round = False,
     output: matrix_input.Output = None,
     json: options.Json = False,
@@ -92,6 +99,7 @@ def command(
     mmaspec gemm A.npy B.npy C.npy --arch A100 --split-k 4 --output-type f16 -o D.npy
     mmaspec gemm A.npy B.npy --arch V100 --order slices=2,merge=serial --output-type f16
     mmaspec gemm layer.safetensors --arch H100 --promote-every 128 -o D.safetensors
+    mmaspec gemm A.npy B.npy --arch MI300X --device 0 -o D.npy
     mmaspec gemm weights.csv x.csv --arch A100 --type int8 --sparse
     """
     slices, numbered = _integers("--split-k", split_k), partial_order[:1].isdigit()
@@ -125,8 +133,11 @@ def command(
     for name, matrix in others.items():
         bits = matrix.bits(formats[name], round=round)
         arguments[name] = from_bits(bits, formats[name]) if formats[name].integer else bits
+    if device is not None and threads is not None:
+        note("--threads is not used: with --device the GPU does the work")
+    multiply = gemm if device is None else partial(mmaspec_gpu.gemm, device=device)
     with progress("gemm") as report:
-        D = gemm(
+        D = multiply(
             **arguments,
             arch=op,
             output_type=format,

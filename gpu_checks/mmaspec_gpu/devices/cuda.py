@@ -53,8 +53,8 @@ class CudaDevice(DriverDevice):
         with self._then("MemFree", pointer):
             yield pointer
 
-    def _launch(self, function: Any, blocks: int, threads: int, inputs: Any, outputs: Any) -> None:
-        parameters = (int(inputs), int(outputs)), (ctypes.c_void_p, ctypes.c_void_p)
+    def _launch(self, function: Any, blocks: int, threads: int, *words: Any) -> None:
+        parameters = tuple(map(int, words)), (ctypes.c_void_p,) * len(words)
         self._call("LaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, 0, parameters, 0)
         self._call("CtxSynchronize")
 

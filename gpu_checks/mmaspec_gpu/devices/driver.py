@@ -1,8 +1,8 @@
 """What CUDA's driver and HIP's runtime share: the same calls, under two prefixes."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -45,8 +45,8 @@ class DriverDevice(Device):
         """Device memory."""
 
     @abstractmethod
-    def _launch(self, function: Any, blocks: int, threads: int, inputs: Any, outputs: Any) -> None:
-        """Start a kernel and wait for its end."""
+    def _launch(self, function: Any, blocks: int, threads: int, *words: Any) -> None:
+        """Start a kernel whose parameters are 64-bit words, and wait for its end."""
 
     @contextmanager
     def _then(self, name: str, *arguments: Any) -> Iterator[None]:
@@ -80,3 +80,29 @@ class DriverDevice(Device):
             self._launch(self._functions[handle], len(inputs), launch.threads, source, destination)
             self._call("MemcpyDtoH", outputs, destination, outputs.nbytes)
         return outputs
+
+    def allocate(self, size: int) -> tuple[int, Callable[[], None]]:
+        """The address of new device memory, and the function that frees it."""
+        held = ExitStack()
+
+        def free() -> None:
+            with self._current():
+                held.close()
+
+        with self._current():
+            return int(held.enter_context(self._buffer(size))), free
+
+    def write(self, address: int, source: Bytes) -> None:
+        """Copy bytes to the device. They arrive before any later launch, which has their stream."""
+        with self._current():
+            self._call("MemcpyHtoD", address, source, source.nbytes)
+
+    def read(self, address: int, destination: Bytes) -> None:
+        """Copy bytes from the device."""
+        with self._current():
+            self._call("MemcpyDtoH", destination, address, destination.nbytes)
+
+    def execute(self, handle: int, blocks: int, threads: int, words: Sequence[int]) -> None:
+        """Run a kernel whose parameters are these 64-bit words, to its end."""
+        with self._current():
+            self._launch(self._functions[handle], blocks, threads, *words)

@@ -45,9 +45,9 @@ class HipDevice(DriverDevice):
         with self._then("Free", pointer):
             yield pointer
 
-    def _launch(self, function: Any, blocks: int, threads: int, inputs: Any, outputs: Any) -> None:
+    def _launch(self, function: Any, blocks: int, threads: int, *words: Any) -> None:
         # The arguments go in `extra`, which every release of HIP reads, and not in kernelParams.
-        extra = ctypes.c_void_p(int(inputs)), ctypes.c_void_p(int(outputs))
+        extra = tuple(ctypes.c_void_p(int(word)) for word in words)
         self._call(
             "ModuleLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, None, None, extra
         )

@@ -66,7 +66,7 @@ def _load(text: str, level: int) -> Any:
     how = llvm.llvm_version_info, llvm.get_process_triple(), _processor(), _PASSES, level
     name = "kernel_" + sha256(f"{how}{text}".encode()).hexdigest()[:32]
     if name not in _functions:
-        binary = _stored(name, lambda: machine_code(text.replace("@kernel", f"@{name}"), level))
+        binary = stored(name, lambda: machine_code(text.replace("@kernel", f"@{name}"), level))
         _engine().add_object_file(llvm.ObjectFileRef.from_data(binary))
         _engine().finalize_object()
         address = _engine().get_function_address(name)
@@ -86,8 +86,8 @@ def machine_code(text: str, level: int) -> bytes:
     return bytes(machine.emit_object(module))
 
 
-def _stored(name: str, build: Callable[[], bytes]) -> bytes:
-    """A damaged or half-written file, or a full disk, costs a compilation and nothing more."""
+def stored(name: str, build: Callable[[], bytes]) -> bytes:
+    """A binary, built only if it is not on disk. A damaged file or a full disk costs no more."""
     path = folder / name if (folder := _folder()) else None
     with suppress(OSError):
         content = path.read_bytes() if path else b""

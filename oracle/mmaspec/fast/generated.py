@@ -23,9 +23,9 @@ from mmaspec.values.recode import Bits, bits_dtype
 from mmaspec.values.selection import Columns
 
 _LANES = 8
-_MOST_WORDS = 50_000
+MOST_WORDS = 50_000
 """A graph whose nodes take more 64-bit words than this would compile for too long."""
-_MOST_PRODUCTS = 1024
+MOST_PRODUCTS = 1024
 _MOST_OPTIMISED_WORDS = 7000
 """Optimising takes more than linear time: with wide nodes, or with more than this, far more."""
 _MOST_WIDE_WORDS = 32
@@ -38,13 +38,18 @@ def storage(format: Format) -> Element:
     return Element(format.storage_bits)
 
 
-def generated(rule: Arithmetic, k: int) -> "Generated":
-    """The kernel for instructions of k products.
+def step_length(rule: Arithmetic, k: int) -> int:
+    """How many products a kernel takes at a time, for instructions of k.
 
     It repeats a block, and so serves every k, unless the rule has a `dot` of its own.
     """
     repeats = type(rule).dot is Arithmetic.dot and rule.c_format == rule.d_format
-    return _shared(rule, math.lcm(rule.block_size, rule.scale_block or 1) if repeats else k)
+    return math.lcm(rule.block_size, rule.scale_block or 1) if repeats else k
+
+
+def generated(rule: Arithmetic, k: int) -> "Generated":
+    """The kernel for instructions of k products."""
+    return _shared(rule, step_length(rule, k))
 
 
 class Generated:
@@ -66,7 +71,7 @@ class Generated:
     @cached_property
     def fits(self) -> bool:
         """Whether the graph is small enough to compile."""
-        return self._length <= _MOST_PRODUCTS and sum(self._words) <= _MOST_WORDS
+        return self._length <= MOST_PRODUCTS and sum(self._words) <= MOST_WORDS
 
     @cached_property
     def vectorised(self) -> bool:

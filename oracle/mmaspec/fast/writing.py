@@ -101,8 +101,9 @@ class Kernel(Code):
     @contextmanager
     def loop(self, stop: Index, step: Index = 1, start: Index = 0) -> Iterator[Lanes]:
         """What is written inside runs for each index in range(start, stop, step)."""
-        counter, label = self.scratch(1, INT64), f"loop{len(self.lines)}"
-        counter.store(self.constant(0).like(start))
+        element = INT64 if isinstance(stop, int) else stop.element
+        counter, label = self.scratch(1, element), f"loop{len(self.lines)}"
+        counter.store(self.constant(0, element).like(start))
         self.lines += [f"br label %{label}", f"{label}:"]
         index = counter.load()
         with self.only_if(index < stop):

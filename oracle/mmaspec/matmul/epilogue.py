@@ -10,6 +10,7 @@ import numpy as np
 from mmaspec.arithmetic import FmaChain
 from mmaspec.fast import engine, host
 from mmaspec.formats import BF16, F16, F32, F64, Format
+from mmaspec.matmul.resident import resident
 from mmaspec.values.arrays import from_bits
 from mmaspec.values.recode import Bits, recode
 
@@ -27,7 +28,11 @@ _MINUS_ZERO = Numbers(np.array(F32.sign_bit, np.uint32), F32)
 
 def convert(x: Numbers, format: Format) -> Numbers:
     """x in a format. Where it has that format already, even a NaN keeps its bits."""
-    return x if x.format == format else Numbers(recode(x.bits, x.format, format)[0], format)
+    if x.format == format:
+        return x
+    if (held := resident(x.bits)) is not None:
+        return Numbers(held.converted(x.format, format), format)
+    return Numbers(recode(x.bits, x.format, format)[0], format)
 
 
 def add(x: Numbers, y: Numbers, format: Format) -> Numbers:
@@ -51,9 +56,11 @@ def multiply_add(x: Numbers, y: Numbers, z: Numbers, format: Format) -> Numbers:
     """x · y + z, rounded once."""
     if format in (F32, F64):  # the vector kernels take operands of the result's own format
         x, y, z = (_widened(operand, format) for operand in (x, y, z))
+    rule = FmaChain(a_format=x.format, b_format=y.format, c_format=z.format, d_format=format)
+    if (held := resident(x.bits, y.bits, z.bits)) is not None:
+        return Numbers(held.multiply_add(rule, x.bits, y.bits, z.bits), format)
     shape = np.broadcast_shapes(x.bits.shape, y.bits.shape, z.bits.shape)
     a, b, c = (np.broadcast_to(operand.bits, shape) for operand in (x, y, z))
-    rule = FmaChain(a_format=x.format, b_format=y.format, c_format=z.format, d_format=format)
     d = engine.dot(rule, 1, a.reshape(-1, 1), b.reshape(-1, 1), c.reshape(-1))
     return Numbers(d.reshape(c.shape), format)
 
@@ -61,7 +68,8 @@ def multiply_add(x: Numbers, y: Numbers, z: Numbers, format: Format) -> Numbers:
 def _on_host(operation: np.ufunc, x: Numbers, y: Numbers, format: Format) -> Numbers | None:
     """NumPy's own result, where its formats and the host's mode make that IEEE 754's."""
     usual_mode = host.rounds_to_nearest() and not host.flushes_subnormals()
-    if not (usual_mode and x.format == y.format == format in (F32, F64)):
+    here = resident(x.bits, y.bits) is None
+    if not (here and usual_mode and x.format == y.format == format in (F32, F64)):
         return None
     with np.errstate(all="ignore"):
         values = operation(from_bits(x.bits, format), from_bits(y.bits, format))

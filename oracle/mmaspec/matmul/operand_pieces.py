@@ -7,7 +7,7 @@ import numpy as np
 
 from mmaspec.formats import BF16, F32, TF32
 from mmaspec.matmul.epilogue import Numbers, add, convert, multiply
-from mmaspec.values.recode import Bits, recode
+from mmaspec.values.recode import Bits
 
 Chain = Callable[[Bits, Bits, Bits], Bits]
 """The bits of C plus one chain along A and B."""
@@ -78,7 +78,7 @@ _CROSS, _HIGH = ((1, 0), (0, 1)), ((0, 0),)
 SCHEMES = {
     None: Scheme(lambda bits: [bits]),
     "tf32-away": Scheme(lambda bits: [tf32_ties_away(bits)]),
-    "tf32-even": Scheme(lambda bits: [recode(bits, F32, TF32)[0]]),
+    "tf32-even": Scheme(lambda bits: [convert(Numbers(bits, F32), TF32).bits]),
     "tf32x3": Scheme(_tf32_pieces, (_CROSS, _HIGH)),
     "bf16x3": Scheme(_bf16_pieces, (_CROSS, _HIGH)),
     "bf16x6": Scheme(_bf16_pieces, (((1, 1), (2, 0), (0, 2), *_CROSS), _HIGH)),

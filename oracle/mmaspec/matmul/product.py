@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from functools import partial
 from itertools import chain, product
 from numbers import Real
 from typing import Any
@@ -11,23 +10,22 @@ from typing import Any
 import numpy as np
 
 from mmaspec.errors import InputError, InputTypeError
-from mmaspec.fast.paths import paths_of
 from mmaspec.fast.pieces import Batch
-from mmaspec.fast.schedule import Progress, run_pieces
+from mmaspec.fast.schedule import Progress
 from mmaspec.formats import F32, Format, Specials, format_named
+from mmaspec.matmul.engine import Engine
 from mmaspec.matmul.epilogue import Numbers
 from mmaspec.matmul.operands import Arrays, batch_of, check_matrices, instruction_for
-from mmaspec.matmul.options import positive_integer
 from mmaspec.matmul.order import Order, as_order
+from mmaspec.matmul.resident import bits_of
 from mmaspec.matmul.route import Route, order_of_options, promotion_step, route_of, scalar_format
 from mmaspec.matmul.summation import Summation
 from mmaspec.units.calls import scale_bits, with_places
 from mmaspec.units.catalog import ArchLike
 from mmaspec.units.defaults import OperandTypes
 from mmaspec.units.instruction import Instruction
-from mmaspec.values.arrays import as_array, from_bits, round_to, to_bits
+from mmaspec.values.arrays import as_array, round_to, to_bits
 from mmaspec.values.recode import Bits, bits_dtype
-from mmaspec.values.tensors import like_inputs
 
 
 def gemm(
@@ -100,10 +98,12 @@ def gemm(
     optional = {"C": C, "bias": bias, "scale_a": scale_a, "scale_b": scale_b}
     optional |= {"promote_scale_a": promote_scale_a, "promote_scale_b": promote_scale_b}
     given = {"A": A, "B": B} | {key: value for key, value in optional.items() if value is not None}
-    arrays = {key: as_array(value, key, -2 if key == "B" else -1) for key, value in given.items()}
+    engine = executor if isinstance(executor, Engine) else Engine(threads, executor)
+    arrays = {key: engine.array(x, key, -2 if key == "B" else -1) for key, x in given.items()}
     sparse = bool(sparse) or selected is not None
     check_matrices(arrays, sparse)
-    _check_scheduling(threads, executor, progress)
+    if progress is not None and not callable(progress):
+        raise InputTypeError(f"progress must be a function of (done, total), not {progress!r}")
     shorthand = order_of_options(
         split_k=split_k,
         partial_type=partial_type,
@@ -122,12 +122,11 @@ def gemm(
     output = result_format(op, order.promote_every, output_type)
     bits = operand_bits(op, arrays, route)
     if op.sparsity:
-        bits["A"] = with_places(op, bits["A"], selected, "A")
+        bits["A"] = with_places(op, np.asarray(bits["A"]), selected, "A")
     batch = batch_of(op, bits, order.promote_every)
     reads_c = beta != 0 and (C is not None or order.epilogue == "add")
-    run = partial(run_pieces, format=output, threads=threads, executor=executor)
-    D = _by_tiles(Summation(op, route, output, *scalars, reads_c), batch, run, progress)
-    return like_inputs(from_bits(D, output), *given.values())
+    D = _by_tiles(Summation(op, route, output, *scalars, reads_c), batch, engine, progress)
+    return engine.result(D, output, given.values())
 
 
 def one_order(order: Order | str | None, shorthand: Order) -> Order:
@@ -162,39 +161,23 @@ def read_scalar(name: str, value: Any, op: Instruction) -> Numbers | None:
     return Numbers(to_bits(round_to(array, format), format, name), format)
 
 
-def _by_tiles(
-    task: Summation, batch: Batch, run: Callable[..., Bits], progress: Progress | None
-) -> Bits:
+def _by_tiles(task: Summation, batch: Batch, engine: Engine, progress: Progress | None) -> Any:
     """D, a tile at a time where the route depends on the output's tile."""
     op, order, (count, rows, columns) = task.op, task.route.order, batch.results
-    paths, length = paths_of(op.arithmetic, op.dense.k), batch.operands[1].shape[-2]
+    length = batch.operands[1].shape[-2]
     if not (order.tile and (order.stagger or order.stream) and count * rows * columns):
-        return run(task, paths, batch, progress=progress)
+        return engine.run(task, batch, progress)
     height, width = order.tile[0] or rows, order.tile[1] or columns
     corners = list(product(range(0, rows, height), range(0, columns, width)))
-    D, done = np.empty((*batch.shape, rows, columns), bits_dtype(task.output_format)), 0
+    D, done = engine.empty((*batch.shape, rows, columns), bits_dtype(task.output_format)), 0
     for number, (row, column) in enumerate(corners):
         tile = np.s_[row : row + height, column : column + width]
         route = route_of(order, op, length, number, len(corners))
-        D[..., *tile] = part = run(replace(task, route=route), paths, batch.within(*tile))
+        D[..., *tile] = part = engine.run(replace(task, route=route), batch.within(*tile), None)
         done += part.size * length
         if progress:
             progress(done, D.size * length)
     return D
-
-
-def _check_scheduling(threads: object, executor: object, progress: object) -> None:
-    if threads is not None:
-        positive_integer("threads", threads)
-    if executor is not None and not isinstance(executor, Executor):
-        raise InputTypeError(
-            f"executor must be a concurrent.futures.Executor, not {executor!r}. "
-            "A Dask client gives one through client.get_executor()"
-        )
-    if executor is not None and threads is not None:
-        raise InputError("give threads or executor, not both: an executor has its own workers")
-    if progress is not None and not callable(progress):
-        raise InputTypeError(f"progress must be a function of (done, total), not {progress!r}")
 
 
 def result_format(
@@ -221,7 +204,7 @@ def operand_bits(op: Instruction, arrays: Arrays, route: Route) -> dict[str, Bit
     if "promote_scale_a" in arrays and order.promote_every:
         for columns in chain.from_iterable(route.slices):
             promotion_step(order, columns)
-    bits = {key: to_bits(arrays[key], formats[key], key) for key in formats if key in arrays}
+    bits = {key: bits_of(arrays[key], formats[key], key) for key in formats if key in arrays}
     bits.setdefault("C", np.zeros((), bits_dtype(c_format)))
-    scales = scale_bits(op, arrays.get("scale_a"), arrays.get("scale_b"))
+    scales = scale_bits(op, arrays.get("scale_a"), arrays.get("scale_b"), bits_of)
     return bits | dict(zip(("scale_a", "scale_b"), scales, strict=False))

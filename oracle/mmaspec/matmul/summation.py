@@ -13,6 +13,7 @@ from mmaspec.formats import F32, Format
 from mmaspec.matmul.epilogue import Numbers, add, convert, multiply, multiply_add
 from mmaspec.matmul.merging import Addends, epilogue, merged
 from mmaspec.matmul.operand_pieces import SCHEMES
+from mmaspec.matmul.resident import Resident
 from mmaspec.matmul.route import Columns, Route, promotion_step
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.recode import Bits, bits_dtype
@@ -69,11 +70,13 @@ class Summation:
             blocks = _blocks(columns, block)
             scales = [_along(operands[3 + i], 2 - i, blocks, format.one) for i in range(2)]
 
-        def one(a: Bits, b: Bits, c: Bits) -> Bits:
-            operands, share = [a, b, c, *scales], scheme.products
-            return chain(
-                op.arithmetic, op.k, operands, lambda work: tick(work // share), op.sparsity
-            )
+        def share(work: int) -> None:
+            tick(work // scheme.products)
+
+        def one(a: Any, b: Bits, c: Bits) -> Any:
+            if isinstance(a, Resident):
+                return a.chain(op, [a, b, c, *scales], share)
+            return chain(op.arithmetic, op.k, [a, b, c, *scales], share, op.sparsity)
 
         return Numbers(scheme.chain(one, A, B, C), op.d_format)
 
@@ -97,11 +100,13 @@ class Summation:
         return add(multiply(part, scale, F32), total, F32)
 
 
-def _along(array: Bits, axis: int, columns: Columns, fill: int = 0) -> Bits:
+def _along(array: Any, axis: int, columns: Columns, fill: int = 0) -> Any:
     """Those places of an array along K."""
     before: Any = (slice(None),) * axis
     if isinstance(columns, range):
         return array[*before, columns.start : columns.stop]
+    if isinstance(array, Resident):
+        return array.take(columns, axis, fill)
     taken = array.take(columns, axis)
     taken[*before, columns < 0] = fill
     return taken

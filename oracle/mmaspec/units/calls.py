@@ -1,6 +1,7 @@
 """Calling an instruction on arrays: shapes are checked here, and the engine computes."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ from mmaspec.arithmetic import Arithmetic
 from mmaspec.arithmetic.sparsity import Sparsity
 from mmaspec.errors import InputError
 from mmaspec.fast import engine
+from mmaspec.formats import Format
 from mmaspec.values.arrays import from_bits, pad_along, to_bits
 from mmaspec.values.recode import Bits
 from mmaspec.values.selection import columns_at, stored_places
@@ -118,7 +120,9 @@ def row_operands(
     return broadcast(op, operands)
 
 
-def scale_bits(op: Shaped, scale_a: Any, scale_b: Any) -> list[Bits]:
+def scale_bits(
+    op: Shaped, scale_a: Any, scale_b: Any, read: Callable[[Any, Format, str], Bits] = to_bits
+) -> list[Bits]:
     """The bits of both scales for a scaled instruction, and nothing for any other."""
     format, block = op.arithmetic.scale_format, op.scale_block
     if format is None:
@@ -130,7 +134,7 @@ def scale_bits(op: Shaped, scale_a: Any, scale_b: Any) -> list[Bits]:
             f"{op.name} needs scale_a and scale_b: "
             f"a {format} scale for every {block} elements along k"
         )
-    return [to_bits(scale_a, format, "scale_a"), to_bits(scale_b, format, "scale_b")]
+    return [read(scale_a, format, "scale_a"), read(scale_b, format, "scale_b")]
 
 
 def broadcast(

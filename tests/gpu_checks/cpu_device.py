@@ -1,0 +1,117 @@
+"""A device that runs the simulation's own kernel source on the CPU, thread by thread.
+
+Only the dialect differs: how a thread finds its number, and how it waits at a barrier.
+"""
+
+import ctypes
+import mmap
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+
+from llvmlite import binding as llvm
+
+from mmaspec.fast import compiling
+from mmaspec_gpu import DeviceError
+from mmaspec_gpu.compilers import Module
+from mmaspec_gpu.devices.device import DeviceInfo
+from mmaspec_gpu.simulation.writing import ENTRY, Dialect
+
+DIALECT = Dialect(
+    convention="internal",
+    attributes="",
+    thread="cpu_thread",
+    block="cpu_block",
+    barrier="call void @cpu_barrier()",
+    declarations="declare void @cpu_barrier()",
+)
+_LIBC = ctypes.CDLL(None)
+
+
+@cache
+def _scheduler():
+    with TemporaryDirectory() as folder:
+        source, binary = Path(__file__).with_name("thread_blocks.c"), Path(folder, "blocks.so")
+        subprocess.run(["gcc", "-shared", "-fPIC", "-Werror", source, "-o", binary], check=True)
+        library = ctypes.CDLL(str(binary))
+    for name in ("cpu_thread", "cpu_block", "cpu_barrier"):
+        llvm.add_symbol(name, ctypes.cast(getattr(library, name), ctypes.c_void_p).value)
+    return library
+
+
+def _callable(source):
+    """A function that runs the kernel on an array of words. Given none, it spoils shared memory."""
+    count = len(re.findall(r"i64 %word\d+", re.search(rf"@{ENTRY}\(.*", source)[0]))
+    lines = ["declare void @llvm.memset.p3.i64(ptr addrspace(3), i8, i64, i1)"]
+    lines += ["define void @kernel(ptr %words) {", "%none = icmp eq ptr %words, null"]
+    lines += ["br i1 %none, label %spoil, label %run", "spoil:"]
+    for name, size in re.findall(r"(@\w+) = internal addrspace\(3\) global \[(\d+)", source):
+        lines += [
+            f"call void @llvm.memset.p3.i64(ptr addrspace(3) {name}, i8 9, i64 {size}, i1 0)"
+        ]
+    lines += ["ret void", "run:"]
+    for i in range(count):
+        lines += [f"%p{i} = getelementptr i64, ptr %words, i64 {i}", f"%w{i} = load i64, ptr %p{i}"]
+    lines += [f"call void @{ENTRY}({', '.join(f'i64 %w{i}' for i in range(count))})", "ret void }"]
+    return compiling._load("\n".join([source, *lines]), 0), count
+
+
+class CpuAssembler:
+    """In place of `Assembler`. `change` plants a fault in each kernel's source."""
+
+    compiler = SimpleNamespace(version="the CPU's LLVM")
+
+    def __init__(self, change=str):
+        self.change = change
+
+    def module(self, template):
+        return Module(self.compiler, self.change(DIALECT.source(template)), b"")
+
+
+class CpuDevice:
+    """Each allocation ends at a page that can't be touched, and so can't one that is freed."""
+
+    info = DeviceInfo(name="a CPU", target="cpu", driver="none", origin="stand-in")
+
+    def __init__(self):
+        self.kernels, self.backwards = [], False
+        self.launches = self.allocations = self.bytes_read = self.bytes_written = 0
+
+    def load(self, module, entry):
+        assert entry == ENTRY
+        _scheduler()
+        self.kernels.append(_callable(module.source))
+        return len(self.kernels) - 1
+
+    def allocate(self, size):
+        pages = size + -size % mmap.PAGESIZE
+        memory = mmap.mmap(-1, pages + mmap.PAGESIZE)
+        end = ctypes.addressof(ctypes.c_char.from_buffer(memory)) + pages
+        assert _LIBC.mprotect(ctypes.c_void_p(end), mmap.PAGESIZE, 0) == 0
+        ctypes.memset(end - pages, 0x5A, pages)
+        self.allocations += 1
+
+        def free():
+            self.allocations -= 1
+            memory.close()
+
+        return end - size, free
+
+    def write(self, address, source):
+        self.bytes_written += source.nbytes
+        ctypes.memmove(address, source.ctypes.data, source.nbytes)
+
+    def read(self, address, destination):
+        self.bytes_read += destination.nbytes
+        ctypes.memmove(destination.ctypes.data, address, destination.nbytes)
+
+    def execute(self, handle, blocks, threads, words):
+        function, count = self.kernels[handle]
+        assert len(words) == count and 0 < blocks * threads < 2**32
+        self.launches += 1
+        packed = (ctypes.c_int64 * count)(*words)
+        if _scheduler().cpu_launch(function, packed, blocks, threads, self.backwards):
+            raise DeviceError("some threads ended while others waited at a barrier")
