@@ -49,9 +49,7 @@ def _callable(source):
     lines += ["define void @kernel(ptr %words) {", "%none = icmp eq ptr %words, null"]
     lines += ["br i1 %none, label %spoil, label %run", "spoil:"]
     for name, size in re.findall(r"(@\w+) = internal addrspace\(3\) global \[(\d+)", source):
-        lines += [
-            f"call void @llvm.memset.p3.i64(ptr addrspace(3) {name}, i8 9, i64 {size}, i1 0)"
-        ]
+        lines += [f"call void @llvm.memset.p3.i64(ptr addrspace(3) {name}, i8 9, i64 {size}, i1 0)"]
     lines += ["ret void", "run:"]
     for i in range(count):
         lines += [f"%p{i} = getelementptr i64, ptr %words, i64 {i}", f"%w{i} = load i64, ptr %p{i}"]

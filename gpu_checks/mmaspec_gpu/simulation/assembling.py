@@ -22,7 +22,7 @@ _LOWER = (sys.executable, "-P", str(_LOWERING))
 
 _CUDA = Dialect(
     convention="ptx_kernel",
-    attributes=f'"nvvm.maxntid"="{THREADS}"',
+    attributes=f'"nvvm.maxntid"="{THREADS}" "nvvm.minctasm"="2"',
     thread="llvm.nvvm.read.ptx.sreg.tid.x",
     block="llvm.nvvm.read.ptx.sreg.ctaid.x",
     barrier="call void @llvm.nvvm.barrier0()",

@@ -1,13 +1,14 @@
 """One step along K, split into what a row of A, a column of B and an element of D each compute.
 
 Nothing here knows any rule. A node that reads only A, or only B, is computed once for its row or
-column, and reaches the elements in 32-bit words.
+column, and reaches the elements in 32-bit words. With a sparse A, each row picks other elements of
+B, so each element of B is decoded into words of its own.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from operator import and_, or_, xor
 from typing import Any
@@ -26,11 +27,10 @@ from mmaspec.backends.symbolic import (
     width,
 )
 from mmaspec.errors import InputError
-from mmaspec.exporting.tracing import pick
 from mmaspec.fast.generated import MOST_PRODUCTS, MOST_WORDS, step_length
 from mmaspec_gpu.simulation.graphs import Key, substituted, traced
 
-_A, _B, _C = 1, 2, 4
+_A, _B, _C, _PICKED = 1, 2, 4, 8
 _LOGIC = {"and": and_, "or": or_, "xor": xor}
 _WORD = 32
 _FEWEST_SLICED = 4
@@ -47,56 +47,62 @@ class Step:
     words: dict[str, list[Symbol]]
     """For "a", of the variables a0, a1, … and scale_a0, …; and the same for "b"."""
     result: Symbol
-    """Of the variables c, word_a0, … and word_b0, …."""
+    """Of the variables c, word_a0, … and word_b0, …; and picked0_0, … if it is sparse."""
+    places: Sequence[Symbol] = ()
+    """Which element of its group each stored product picks, of word_a0, …. Those words then also
+    read place_a0, …."""
+    element: Sequence[Symbol] = ()
+    """The words of one element that can be picked, of the variable b."""
 
 
 def split_step(rule: Arithmetic, k: int, sparsity: Sparsity | None) -> Step:
-    """The step of instructions of k products. A sparse A alternates between values and places."""
+    """The step of instructions of k products."""
     count = step_length(rule, k >> bool(sparsity))
     count = math.lcm(count, sparsity.group // 2) if sparsity else count
-    root = _dot(rule, count, sparsity) if count <= MOST_PRODUCTS else None
-    if root is None or sum(-(-width(x) // 64) for x in in_order([root])) > MOST_WORDS:
+    x = any_operands(rule, count)
+    root = count <= MOST_PRODUCTS and traced(rule.dot, x.a, x.b, x.c, x.scale_a, x.scale_b)
+    if root is False or sum(-(-width(y) // 64) for y in in_order([root])) > MOST_WORDS:
         raise InputError(
             f"rule {rule.name} with {count} products at a time is too large for a GPU's kernel: "
             "mmaspec.gemm simulates it on the CPU"
         )
-    root = _sliced(root)
-    sides, _ = _reading(root)
-    words, unpacked = {}, {}
-    for name, side in ("a", _A), ("b", _B):
-        handed = {
-            y.key: y
-            for x in in_order([root])
-            for y in _symbols(x)
-            if sides[y.key] == side != sides[x.key]
-        }
-        words[name], values = _packed(list(handed.values()), f"word_{name}")
-        unpacked |= values
-    return Step(count << bool(sparsity), words, substituted(root, unpacked))
+    own, root = {y.key for y in in_order([root])}, _sliced(root)
+    sides, positions = _reading(root, _PICKED if sparsity else _B)
+    for key, side in sides.items():
+        if side == _PICKED and (key not in own or positions[key].bit_count() > 1):
+            sides[key] |= _A  # it depends on where the element stands, which the row decides
+    handed: dict[int, dict[Key, Symbol]] = defaultdict(dict)
+    for user in in_order([root]):
+        for y in _symbols(user):
+            if sides[y.key] != sides[user.key]:
+                handed[sides[y.key]][y.key] = y
+    places = [variable(f"place_a{i}", 0, sparsity.group - 1) for i in range(count) if sparsity]
+    rows, read = _packed([*handed[_A].values(), *places], "word_a")
+    columns, also = _packed([*handed[_B].values()], "word_b")
 
-
-def _dot(rule: Arithmetic, count: int, sparsity: Sparsity | None) -> Any:
-    x = any_operands(rule, count)
-    if sparsity:
-        size, whole = sparsity.group, [any_code(f"b{i}", rule.b_format) for i in range(2 * count)]
-        places = {i: variable(f"a{i + 1}", 0, size - 1) for i in range(0, 2 * count, 2)}
-        b = [pick(whole[i - i % size :][:size], place) for i, place in places.items()]
-        x = replace(x, a=[any_code(f"a{i}", rule.a_format) for i in places], b=b)
-    return traced(rule.dot, x.a, x.b, x.c, x.scale_a, x.scale_b)
+    any_b = dict.fromkeys((y.key for y in in_order(x.b)), any_code("b", rule.b_format))
+    alike = {key: substituted(y, any_b) for key, y in handed[_PICKED].items()}
+    fields = list({y.key: y for y in alike.values()}.values())
+    each = [_packed(fields, f"picked{i}_", tight=True) for i in range(count)]
+    read |= also | {
+        key: each[positions[key].bit_length() - 1][1][y.key] for key, y in alike.items()
+    }
+    words, picks = {"a": rows, "b": columns}, [read[place.key] for place in places]
+    return Step(count << bool(sparsity), words, substituted(root, read | also), picks, each[0][0])
 
 
 def _symbols(x: Symbol) -> Iterator[Symbol]:
     return (y for y in x.arguments if not isinstance(y, int))
 
 
-def _reading(root: Symbol) -> tuple[dict[Key, int], dict[Key, int]]:
+def _reading(root: Symbol, b_side: int = _B) -> tuple[dict[Key, int], dict[Key, int]]:
     """Which operands each node reads, and at which positions along K, as masks."""
     sides: dict[Key, int] = {}
     positions: dict[Key, int] = {}
     for x in in_order([root]):
         if x.operator == "variable":
             stem = x.text.rstrip("0123456789")
-            sides[x.key] = {"a": _A, "b": _B, "c": _C}[stem[-1]]
+            sides[x.key] = b_side if stem == "b" else {"a": _A, "b": _B, "c": _C}[stem[-1]]
             positions[x.key] = 1 << int(x.text[1:]) if stem in ("a", "b") else 0
         else:
             for masks in (sides, positions):
@@ -144,9 +150,11 @@ def _sliced(root: Symbol) -> Any:
     return substituted(root, bits)
 
 
-def _packed(values: list[Symbol], name: str) -> tuple[list[Symbol], dict[Key, Any]]:
+def _packed(
+    values: list[Symbol], name: str, *, tight: bool = False
+) -> tuple[list[Symbol], dict[Key, Any]]:
     """The words that hold some values, and each value as it is read from those words."""
-    tight = sum(not is_condition(x) for x in values) > _MOST_LOOSE_WORDS
+    tight |= sum(not is_condition(x) for x in values) > _MOST_LOOSE_WORDS
     words: list[Any] = []
     read: dict[Key, Any] = {}
 

@@ -6,6 +6,7 @@ element that it has in that column. The elements stay in shared memory, so that 
 written once and nothing is unrolled.
 """
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -13,9 +14,10 @@ from mmaspec.arithmetic import Arithmetic
 from mmaspec.arithmetic.sparsity import Sparsity
 from mmaspec.backends.lanes import INT8, INT32, INT64, Element, Lanes
 from mmaspec.backends.llvm import write_graph
+from mmaspec.backends.symbolic import Symbol
 from mmaspec.fast.generated import storage
 from mmaspec.fast.writing import Array, Memory
-from mmaspec_gpu.simulation.splitting import Step, split_step
+from mmaspec_gpu.simulation.splitting import split_step
 from mmaspec_gpu.simulation.writing import THREADS, GpuKernel
 
 _QUAD = 4
@@ -44,7 +46,7 @@ def tiled(rule: Arithmetic, k: int, sparsity: Sparsity | None) -> Tiled:
     """The kernel for instructions of k products."""
     step, kernel = split_step(rule, k, sparsity), GpuKernel()
     quads = {name: -(-len(words) // _QUAD) for name, words in step.words.items()}
-    line_bytes = 4 * _QUAD * sum(quads.values())
+    line_bytes = 4 * (_QUAD * sum(quads.values()) + step.length * len(step.element))
     side = next((x for x in (32, 16, 8, 4, 2) if x * line_bytes <= _DECODED_BYTES), 1)
     depth = max(1, min(THREADS // side, _DEEPER_BYTES // (side * line_bytes)))
 
@@ -56,6 +58,7 @@ def tiled(rule: Arithmetic, k: int, sparsity: Sparsity | None) -> Tiled:
     carried = Element(max(32, rule.c_format.storage_bits, rule.d_format.storage_bits))
     totals = kernel.shared("totals", side * side, carried)
     decoded = {x: kernel.shared(x, depth * quads[x] * side * _QUAD, INT32, _QUAD) for x in "ab"}
+    elements = kernel.shared("elements", depth * step.length * len(step.element) * side, INT32)
 
     _, height, width = D.shape
     down, across = (height + side - 1) // side, (width + side - 1) // side
@@ -74,8 +77,38 @@ def tiled(rule: Arithmetic, k: int, sparsity: Sparsity | None) -> Tiled:
 
     def words(name: str, level: Lanes, line: Lanes) -> dict[str, Lanes]:
         loaded = [quad.load() for quad in place(name, level, line)]
-        each = (_element(quad, index) for quad in loaded for index in range(_QUAD))
+        each = (_lane(quad, index) for quad in loaded for index in range(_QUAD))
         return {f"word_{name}{index}": word for index, word in enumerate(each)}
+
+    def element(level: Lanes, index: Lanes | int, line: Lanes) -> list[Memory]:
+        """The words of an element of B that a sparse A may pick."""
+        count = len(step.element)
+        start = (level.to(INT32) * step.length + index) * (count * side) + line.to(INT32)
+        return [elements.at(start).at(word * side) for word in range(count)]
+
+    def decode(name: str, level: Lanes, line: Lanes, number: Lanes) -> None:
+        """Step `number` of a row or of a column."""
+        at = batch, (corner[name] + line).minimum(last[name]), number
+        values = _codes(kernel, operands[name], name, *at, step.length, 0)
+        lists = {name: values}
+        if sparsity and name == "a":
+            lists = {"a": values[::2], "place_a": values[1::2]}
+        elif sparsity:
+            for index, code in enumerate(values):
+                for word, to in zip(step.element, element(level, index, line), strict=True):
+                    to.store(write_graph(kernel, word, {"b": code}, INT32))
+        if format := rule.scale_format:
+            key, count = f"scale_{name}", (step.length >> bool(sparsity)) // rule.scale_block
+            lists[key] = _codes(kernel, operands[key], name, *at, count, format.one)
+        codes = {f"{key}{i}": code for key, row in lists.items() for i, code in enumerate(row)}
+        _store(kernel, step.words[name], codes, place(name, level, line))
+
+    def picked(level: Lanes, row_words: dict[str, Lanes]) -> Iterator[tuple[str, Lanes]]:
+        for i, graph in enumerate(step.places):
+            assert sparsity
+            index = write_graph(kernel, graph, row_words, INT32) + 2 * i - 2 * i % sparsity.group
+            for word, source in enumerate(element(level, index, column)):
+                yield f"picked{i}_{word}", source.load()
 
     def total(row: Lanes) -> Memory:
         return totals.at(row * side + column.to(INT32))
@@ -86,22 +119,14 @@ def tiled(rule: Arithmetic, k: int, sparsity: Sparsity | None) -> Tiled:
     with kernel.loop(stop, depth, first) as start:
         levels = (stop - start).minimum(depth)
         for name, thread in ("a", kernel.thread), ("b", THREADS - 1 - kernel.thread):
-            level, line = thread // side, thread % side
-            with kernel.only_if(level < levels):
-                at = batch, (corner[name] + line).minimum(last[name]), start + level
-                codes = _codes(kernel, operands[name], name, *at, step.length, 0)
-                if format := rule.scale_format:
-                    count, key = (
-                        (step.length >> bool(sparsity)) // rule.scale_block,
-                        f"scale_{name}",
-                    )
-                    codes |= _codes(kernel, operands[key], key, *at, count, format.one)
-                _decode(kernel, step, name, codes, place(name, level, line))
+            with kernel.only_if((level := thread // side) < levels):
+                decode(name, level, thread % side, start + level)
         kernel.barrier()
         with kernel.loop(levels) as level:
             inputs = words("b", level, column)
             with own_rows() as row:
                 inputs |= words("a", level, row) | {"c": total(row).load()}
+                inputs |= dict(picked(level, inputs))
                 total(row).store(write_graph(kernel, step.result, inputs, carried))
         kernel.barrier()
     with kernel.only_if(corner["b"] + column < width), own_rows() as row:
@@ -119,29 +144,40 @@ def _codes(
     step: Lanes,
     count: int,
     fill: int,
-) -> dict[str, Lanes]:
-    """A line's codes in one step. Past its end they are `fill`, and its first is read instead."""
-    axis = 2 if name.endswith("a") else 1
-    start = array.at(batch, line, 0) if axis == 2 else array.at(batch, 0, line)
-    stride, left = array.strides[axis], (array.shape[axis] - step * count).minimum(count)
-    left, offset, codes = left.to(INT32), step * count * stride, {}
-    for index in range(count):
-        past = left < index + 1
-        code = start.at(past.select(0, offset), INT8).load()
-        codes[f"{name}{index}"], offset = past.select(fill, code), offset + stride
-    return codes
+) -> list[Lanes]:
+    """A line's codes in one step. Past its end they are `fill`, and nothing is read."""
+    axis, first = 2 if name == "a" else 1, step * count
+    start = array.at(batch, line, first) if name == "a" else array.at(batch, first, line)
+    left = (array.shape[axis] - first).minimum(count).to(INT32)
+    codes = [kernel.scratch(1, start.element) for _ in range(count)]
+    with kernel.only_if(left.equals(count)):
+        for code, source in zip(codes, _along(start, array.strides[axis]), strict=False):
+            code.store(source.load())
+    with kernel.only_if(left < count):
+        for index, source in zip(range(count), _along(start, array.strides[axis]), strict=False):
+            codes[index].store(kernel.constant(fill, start.element))
+            with kernel.only_if(left > index):
+                codes[index].store(source.load())
+    return [code.load() for code in codes]
 
 
-def _decode(
-    kernel: GpuKernel, step: Step, name: str, codes: dict[str, Lanes], places: list[Memory]
+def _along(place: Memory, stride: Lanes) -> Iterator[Memory]:
+    """Each place follows from the last. Multiples of the stride would each hold two registers."""
+    while True:
+        yield place
+        place = place.at(stride, INT8)
+
+
+def _store(
+    kernel: GpuKernel, words: list[Symbol], codes: dict[str, Lanes], places: list[Memory]
 ) -> None:
     for number, place in enumerate(places):
         quad = kernel.constant(0, INT32, _QUAD)
-        for index, word in enumerate(step.words[name][number * _QUAD :][:_QUAD]):
+        for index, word in enumerate(words[number * _QUAD :][:_QUAD]):
             value = write_graph(kernel, word, codes, INT32)
             quad = quad.derive(f"insertelement {quad}, {value}, i32 {index}", INT32)
         place.store(quad)
 
 
-def _element(quad: Lanes, index: int) -> Lanes:
+def _lane(quad: Lanes, index: int) -> Lanes:
     return Lanes(quad.code, quad.code.assign(f"extractelement {quad}, i32 {index}"), INT32, 1)
