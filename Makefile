@@ -9,13 +9,16 @@ CLONE := build/MATLAB-tensor-core-$(COMMIT)
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: demo test lint docs prove evidence benchmark references clean
+.PHONY: demo test thorough lint docs prove evidence benchmark references clean
 
 demo: $(VENV)/.base
 	@$(BIN)/mmaspec compare
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n $(WORKERS) --maxprocesses 8 -q -rs
+
+thorough: $(VENV)/.dev
+	$(BIN)/python -m pytest -n $(WORKERS) --maxprocesses 8 -q -rs -m thorough
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

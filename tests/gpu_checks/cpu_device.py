@@ -14,10 +14,13 @@ from types import SimpleNamespace
 
 from llvmlite import binding as llvm
 
+from mmaspec import custom_unit
 from mmaspec.fast import compiling
-from mmaspec_gpu import DeviceError
+from mmaspec.units.catalog import representatives
+from mmaspec_gpu import DeviceError, devices
 from mmaspec_gpu.compilers import Module
 from mmaspec_gpu.devices.device import DeviceInfo
+from mmaspec_gpu.simulation import gpu
 from mmaspec_gpu.simulation.writing import ENTRY, Dialect
 
 DIALECT = Dialect(
@@ -113,3 +116,20 @@ class CpuDevice:
         packed = (ctypes.c_int64 * count)(*words)
         if _scheduler().cpu_launch(function, packed, blocks, threads, self.backwards):
             raise DeviceError("some threads ended while others waited at a barrier")
+
+
+def plug_in(monkeypatch, device, change=str):
+    """Make it this machine's GPU. `change` is as for `CpuAssembler`."""
+    monkeypatch.setattr(devices, "open_device", lambda index: device)
+    monkeypatch.setattr(gpu, "Assembler", lambda *target: CpuAssembler(change))
+    return device
+
+
+def unit_of_each_rule():
+    """By the rule's name: the first that the catalogue has, or else a custom one."""
+    units = {}
+    for op in representatives():
+        if not op.sparsity:
+            units.setdefault(op.arithmetic.name, op)
+    tailored = {"a_format": "e5m2", "block_size": 3, "k": 6, "fraction_bits": 20}
+    return units | {"tailored-sum": custom_unit("tailored-sum", **tailored)}
