@@ -45,7 +45,15 @@ def _scheduler():
     return library
 
 
-def _callable(source):
+def _optimised(text):
+    module, tuning = llvm.parse_assembly(text), llvm.PipelineTuningOptions(2)
+    tuning.loop_unrolling = tuning.loop_vectorization = False
+    builder = llvm.create_pass_builder(compiling._machine(), tuning)
+    builder.getModulePassManager().run(module, builder)
+    return str(module)
+
+
+def _callable(source, optimised):
     """A function that runs the kernel on an array of words. Given none, it spoils shared memory."""
     count = len(re.findall(r"i64 %word\d+", re.search(rf"@{ENTRY}\(.*", source)[0]))
     lines = ["declare void @llvm.memset.p3.i64(ptr addrspace(3), i8, i64, i1)"]
@@ -57,7 +65,8 @@ def _callable(source):
     for i in range(count):
         lines += [f"%p{i} = getelementptr i64, ptr %words, i64 {i}", f"%w{i} = load i64, ptr %p{i}"]
     lines += [f"call void @{ENTRY}({', '.join(f'i64 %w{i}' for i in range(count))})", "ret void }"]
-    return compiling._load("\n".join([source, *lines]), 0), count
+    text = "\n".join([source, *lines])
+    return compiling._load(_optimised(text) if optimised else text, 0), count
 
 
 class CpuAssembler:
@@ -77,14 +86,14 @@ class CpuDevice:
 
     info = DeviceInfo(name="a CPU", target="cpu", driver="none", origin="stand-in")
 
-    def __init__(self):
-        self.kernels, self.backwards = [], False
+    def __init__(self, optimised=False):
+        self.kernels, self.backwards, self.optimised = [], False, optimised
         self.launches = self.allocations = self.bytes_read = self.bytes_written = 0
 
     def load(self, module, entry):
         assert entry == ENTRY
         _scheduler()
-        self.kernels.append(_callable(module.source))
+        self.kernels.append(_callable(module.source, self.optimised))
         return len(self.kernels) - 1
 
     def allocate(self, size):

@@ -48,6 +48,12 @@ def test_a_launch_gets_its_inputs_and_poisoned_outputs(driven):
     assert (success["launched_blocks"], success["launched_threads"]) == (3, 128)
 
 
+def test_memory_outlives_a_call_and_a_kernel_takes_many_words(driven):
+    memory = driven["memory"]
+    assert (memory["copy"], memory["noted"]) == ("bytes", memory["sent"])
+    assert memory["state"] == [1, 0, 0]  # held, then freed; and the caller's device is back
+
+
 def test_the_device_is_described(driven):
     info = driven["success"]["info"]
     expected = {"cuda": ("sm_103", "CUDA 12.0", 12), "hip": ("gfx942", "HIP 6.3.42134", None)}

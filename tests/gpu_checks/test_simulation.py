@@ -4,6 +4,7 @@ import gc
 import inspect
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,8 +17,9 @@ from gpu_checks.cpu_device import CpuDevice, plug_in, unit_of_each_rule
 from mmaspec import default_instruction, round_to
 from mmaspec.arithmetic import RULES
 from mmaspec.errors import InputError, InputTypeError
+from mmaspec.fast import engine
 from mmaspec.formats import F16, F32, F64, format_named
-from mmaspec.search.sampling import sample
+from mmaspec.search.sampling import KINDS, sample
 from mmaspec.values import arrays
 from mmaspec.values.arrays import from_bits
 from mmaspec.values.recode import bits_dtype, recode
@@ -77,6 +79,13 @@ def test_every_rule_has_a_unit():
 def test_each_rule_gives_the_bits_of_gemm(rule, device):
     for device.backwards in (False, True):
         assert_same(**hard_operands(UNITS[rule]))
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("rule", UNITS)
+def test_and_so_it_does_once_llvm_has_optimised_it(rule, monkeypatch):
+    plug_in(monkeypatch, CpuDevice(optimised=True))
+    assert_same(**hard_operands(UNITS[rule]))
 
 
 @pytest.mark.parametrize("arch, type", [("A100", "f16"), ("A100", "tf32"), ("B200", "nvfp4")])
@@ -171,6 +180,32 @@ def test_conversions_are_those_of_the_host(source, target, device):
     assert np.array_equal(np.asarray(found), recode(codes, source, target)[0])
 
 
+@pytest.mark.parametrize("name", ["v_mfma_f32_16x16x4_f32", "v_mfma_f64_16x16x4_f64"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_multiply_adds_are_those_of_the_host(name, kind, device):
+    op = mmaspec.instruction("CDNA3", name)
+    op = replace(op, form=replace(op.form, k=1))
+    a, b, c = sample(op, 20_000, kind)
+    found = product._gpu(device).upload(c).multiply_add(op.arithmetic, a[:, 0], b[:, 0], c)
+    assert np.array_equal(np.asarray(found), engine.dot(op.arithmetic, 1, a, b, c))
+
+
+def test_a_full_device_is_tried_again_once_garbage_is_freed(device, monkeypatch):
+    failures, allocate = [], device.allocate
+
+    def allocate_or_fail(size):
+        if failures:
+            raise failures.pop()
+        return allocate(size)
+
+    monkeypatch.setattr(device, "allocate", allocate_or_fail)
+    failures += [DeviceError("out of memory")]
+    assert_same(normal(2, 3), normal(3, 2), arch="V100")
+    failures += [DeviceError("out of memory")] * 2
+    with pytest.raises(DeviceError, match="16 bytes could not be had on a CPU: out of memory"):
+        mmaspec_gpu.gemm(normal(2, 3), normal(3, 2), arch="V100")
+
+
 def test_the_devices_memory_is_freed(device):
     gc.collect()
     before = device.allocations
@@ -194,7 +229,7 @@ def without_barrier(number):
         (lambda x: x.replace("i32 2147483647", "i32 2143289344"), "the conformance suite"),
         (without_barrier(0), "the conformance suite"),
         (without_barrier(1), "a product with ragged edges"),
-        (lambda x: x.replace("store i16 0,", "store i16 1024,"), "a product with ragged edges"),
+        (lambda x: x.replace("store i16 0,", "store i16 15360,"), "a product with ragged edges"),
         (lambda x: x if "@totals" in x else re.sub("store .*addrspace.*", "", x), "codes of every"),
     ],
     ids=["another NaN", "no first barrier", "no second barrier", "wrong padding", "no copy"],

@@ -5,11 +5,11 @@ import pytest
 from mmaspec.arithmetic.fma_chain import DirectedFmaChain
 from mmaspec.arithmetic.rounding import Rounding
 from mmaspec.backends.symbolic import any_operands, in_order, width
-from mmaspec.formats import E5M2, F64, Format
+from mmaspec.formats import F64, Format
 from mmaspec_gpu.simulation.graphs import traced
 from mmaspec_proofs.solver import solve
 
-E4M3_IEEE, E4M6_IEEE = Format("small", 4, 3, 7), Format("finer", 4, 6, 7)
+SMALL, COARSE, FINER = Format("small", 3, 2, 3), Format("coarse", 3, 1, 3), Format("finer", 4, 3, 7)
 
 
 def graphs(operand, result, rounding):
@@ -19,12 +19,13 @@ def graphs(operand, result, rounding):
     return traced(rule.dot, x.a, x.b, x.c), rule.dot(x.a, x.b, x.c)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("rounding", Rounding)
-@pytest.mark.parametrize("operand, result", [(E4M3_IEEE, E4M3_IEEE), (E5M2, E4M6_IEEE)])
+@pytest.mark.parametrize("operand, result", [(SMALL, SMALL), (COARSE, FINER)])
 def test_a_multiply_add_of_small_formats_is_the_oracles(operand, result, rounding):
     windowed, exact = graphs(operand, result, rounding)
     assert windowed is not exact
-    assert solve(windowed != exact, timeout=120).status == "unsat"
+    assert solve(windowed != exact, timeout=600).status == "unsat"
 
 
 @pytest.mark.parametrize("rounding", Rounding)

@@ -1,6 +1,8 @@
 """A GPU as the home of arrays: its memory, and its kernels, each checked before its first use."""
 
+import gc
 import math
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
@@ -49,7 +51,17 @@ class Accelerator(Protocol):
 
 class _Allocation:
     def __init__(self, device: Accelerator, size: int) -> None:
-        self.address, free = device.allocate(max(size, 1))
+        try:
+            self.address, free = device.allocate(size)
+        except DeviceError:
+            gc.collect()
+            if torch := sys.modules.get("torch"):
+                torch.cuda.empty_cache()  # it keeps the memory of tensors that are gone
+            try:
+                self.address, free = device.allocate(size)
+            except DeviceError as error:
+                place = device.info.name
+                raise DeviceError(f"{size:,} bytes could not be had on {place}: {error}") from None
         weakref.finalize(self, _quietly, free).atexit = False
 
 
@@ -71,7 +83,7 @@ class Gpu:
         """A new array, row by row."""
         size = np.dtype(dtype).itemsize
         strides = tuple(size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-        memory = _Allocation(self.device, size * math.prod(shape))
+        memory = _Allocation(self.device, size * max(1, math.prod(shape)))
         return DeviceArray(self, memory, memory.address, tuple(shape), strides, np.dtype(dtype))
 
     def upload(self, array: Any) -> DeviceArray:

@@ -60,6 +60,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
                         CUstream stream, void **parameters, void **extra) {
   REQUIRE(grid_y * grid_z * block_y * block_z == 1 && !shared && !stream && parameters && !extra);
+  for (int i = 0; i < word_count; ++i) words[i] = *(int64_t *)parameters[i];
+  if (word_count) return !current;
   return launch(function, grid_x, block_x, *(char **)parameters[0], *(char **)parameters[1]);
 }
 

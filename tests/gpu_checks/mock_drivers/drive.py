@@ -33,8 +33,26 @@ def attempt(failing_call=-1, index=1, entry="entry"):
     return outcome | {name: variable(name).value for name in state}
 
 
+def use_memory():
+    """What the simulation asks of a device."""
+    device = {"cuda": CudaDevice, "hip": HipDevice}[sys.argv[1]](1)
+    handle, copy = device.load(Module(None, "", b"\x7fELF\0binary"), "entry"), np.zeros(5, np.uint8)
+    address, free = device.allocate(5)
+    device.write(address, np.frombuffer(b"bytes", np.uint8))
+    device.read(address, copy)
+    words = [0, address, 2**40, *range(42)]
+    variable("word_count").value = len(words)
+    device.execute(handle, 3, 128, words)
+    variable("word_count").value, held = 0, variable("live_buffers").value
+    free()
+    noted = (ctypes.c_int64 * len(words)).in_dll(ctypes.CDLL(sys.argv[2]), "words")
+    state = [held, variable("live_buffers").value, variable("current").value]
+    return {"copy": copy.tobytes().decode(), "sent": words, "noted": list(noted), "state": state}
+
+
 attempt()  # The bindings may make calls of their own as they load.
+memory = use_memory()
 success = attempt()
 failures = [attempt(call) for call in range(success["calls"])]
 absent = {"device": attempt(index=2), "entry": attempt(entry="other")}
-print(json.dumps({"success": success, "failures": failures, "absent": absent}))
+print(json.dumps({"success": success, "failures": failures, "absent": absent, "memory": memory}))

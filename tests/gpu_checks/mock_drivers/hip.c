@@ -35,6 +35,8 @@ int hipModuleLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsi
                           void *stream, void **parameters, void **extra) {
   REQUIRE(grid_y * grid_z * block_y * block_z == 1 && !shared && !stream && !parameters && extra);
   REQUIRE(extra[0] == (void *)1 && extra[2] == (void *)2 && extra[4] == (void *)3);
-  REQUIRE(*(size_t *)extra[3] == 2 * sizeof(char *));
+  REQUIRE(*(size_t *)extra[3] == (word_count ? word_count : 2) * sizeof(char *));
+  memcpy(words, extra[1], word_count * sizeof *words);
+  if (word_count) return !current;
   return launch(function, grid_x, block_x, ((char **)extra[1])[0], ((char **)extra[1])[1]);
 }

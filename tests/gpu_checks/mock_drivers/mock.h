@@ -10,6 +10,10 @@ enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_FOUND = 500, MODULE = 0x1000, F
 /* The test reads and sets these. */
 int calls, failing_call = -1, live_buffers, current, launched_blocks, launched_threads;
 
+/* With a word_count, a launch only notes that many 64-bit parameters. */
+int word_count;
+int64_t words[64];
+
 static struct { char *start; size_t size; } buffers[4096];
 static int buffer_count, running;
 
