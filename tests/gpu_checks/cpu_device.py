@@ -35,25 +35,17 @@ _LIBC = ctypes.CDLL(None)
 
 
 @cache
-def _scheduler():
+def scheduler():
     with TemporaryDirectory() as folder:
         source, binary = Path(__file__).with_name("thread_blocks.c"), Path(folder, "blocks.so")
         subprocess.run(["gcc", "-shared", "-fPIC", "-Werror", source, "-o", binary], check=True)
-        library = ctypes.CDLL(str(binary))
+        library = ctypes.CDLL(str(binary), ctypes.RTLD_GLOBAL)
     for name in ("cpu_thread", "cpu_block", "cpu_barrier"):
         llvm.add_symbol(name, ctypes.cast(getattr(library, name), ctypes.c_void_p).value)
     return library
 
 
-def _optimised(text):
-    module, tuning = llvm.parse_assembly(text), llvm.PipelineTuningOptions(2)
-    tuning.loop_unrolling = tuning.loop_vectorization = False
-    builder = llvm.create_pass_builder(compiling._machine(), tuning)
-    builder.getModulePassManager().run(module, builder)
-    return str(module)
-
-
-def _callable(source, optimised):
+def _callable(source):
     """A function that runs the kernel on an array of words. Given none, it spoils shared memory."""
     count = len(re.findall(r"i64 %word\d+", re.search(rf"@{ENTRY}\(.*", source)[0]))
     lines = ["declare void @llvm.memset.p3.i64(ptr addrspace(3), i8, i64, i1)"]
@@ -65,8 +57,7 @@ def _callable(source, optimised):
     for i in range(count):
         lines += [f"%p{i} = getelementptr i64, ptr %words, i64 {i}", f"%w{i} = load i64, ptr %p{i}"]
     lines += [f"call void @{ENTRY}({', '.join(f'i64 %w{i}' for i in range(count))})", "ret void }"]
-    text = "\n".join([source, *lines])
-    return compiling._load(_optimised(text) if optimised else text, 0), count
+    return compiling._load("\n".join([source, *lines]), 0), count
 
 
 class CpuAssembler:
@@ -86,14 +77,14 @@ class CpuDevice:
 
     info = DeviceInfo(name="a CPU", target="cpu", driver="none", origin="stand-in")
 
-    def __init__(self, optimised=False):
-        self.kernels, self.backwards, self.optimised = [], False, optimised
+    def __init__(self):
+        self.kernels, self.backwards = [], False
         self.launches = self.allocations = self.bytes_read = self.bytes_written = 0
 
     def load(self, module, entry):
         assert entry == ENTRY
-        _scheduler()
-        self.kernels.append(_callable(module.source, self.optimised))
+        scheduler()
+        self.kernels.append(_callable(module.source))
         return len(self.kernels) - 1
 
     def allocate(self, size):
@@ -123,14 +114,16 @@ class CpuDevice:
         assert len(words) == count and 0 < blocks * threads < 2**32
         self.launches += 1
         packed = (ctypes.c_int64 * count)(*words)
-        if _scheduler().cpu_launch(function, packed, blocks, threads, self.backwards):
-            raise DeviceError("some threads ended while others waited at a barrier")
+        if scheduler().cpu_launch(function, packed, blocks, threads, self.backwards):
+            raise DeviceError(
+                "a bad address, or threads that ended while others waited at a barrier"
+            )
 
 
-def plug_in(monkeypatch, device, change=str):
-    """Make it this machine's GPU. `change` is as for `CpuAssembler`."""
+def plug_in(monkeypatch, device, assembler=None):
+    """Make it this machine's GPU."""
     monkeypatch.setattr(devices, "open_device", lambda index: device)
-    monkeypatch.setattr(gpu, "Assembler", lambda *target: CpuAssembler(change))
+    monkeypatch.setattr(gpu, "Assembler", lambda *target: assembler or CpuAssembler())
     return device
 
 

@@ -13,7 +13,8 @@ import mmaspec
 import mmaspec_gpu
 from benchmarks import simulation as benchmark
 from command_line import mmaspec_command
-from gpu_checks.cpu_device import CpuDevice, plug_in, unit_of_each_rule
+from gpu_checks.cpu_device import CpuAssembler, CpuDevice, plug_in, unit_of_each_rule
+from gpu_checks.ptx_device import PtxAssembler, PtxDevice
 from mmaspec import default_instruction, round_to
 from mmaspec.arithmetic import RULES
 from mmaspec.errors import InputError, InputTypeError
@@ -82,10 +83,22 @@ def test_each_rule_gives_the_bits_of_gemm(rule, device):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("rule", UNITS)
-def test_and_so_it_does_once_llvm_has_optimised_it(rule, monkeypatch):
-    plug_in(monkeypatch, CpuDevice(optimised=True))
-    assert_same(**hard_operands(UNITS[rule]))
+@pytest.mark.parametrize(
+    "op",
+    [*UNITS.values(), default_instruction("H100", "f16"), default_instruction("A100", "f64")]
+    + [default_instruction("H100", "e4m3", sparse=True)],
+    ids=lambda op: f"{op.arithmetic.name} {op.name}",
+)
+def test_so_does_its_ptx(op, monkeypatch):
+    plug_in(monkeypatch, PtxDevice(), PtxAssembler())
+    assert_same(**hard_operands(op))
+
+
+@pytest.mark.thorough
+def test_so_does_the_ptx_between_chains(monkeypatch):
+    plug_in(monkeypatch, PtxDevice(), PtxAssembler())
+    options = {"order": "residue=8,slices=2", "alpha": 0.3, "output_type": "e4m3"}
+    assert_same(normal(5, 21), normal(21, 7), arch="V100", **options)
 
 
 @pytest.mark.parametrize("arch, type", [("A100", "f16"), ("A100", "tf32"), ("B200", "nvfp4")])
@@ -235,7 +248,7 @@ def without_barrier(number):
     ids=["another NaN", "no first barrier", "no second barrier", "wrong padding", "no copy"],
 )
 def test_a_faulty_kernel_is_never_used(change, trial, monkeypatch):
-    plug_in(monkeypatch, CpuDevice(), change)
+    plug_in(monkeypatch, CpuDevice(), CpuAssembler(change))
     for _ in range(2):
         with pytest.raises(DeviceError, match=f"fails {trial}.* on a CPU, so it is not used"):
             mmaspec_gpu.gemm(normal(2, 4), normal(4, 2), arch="V100")

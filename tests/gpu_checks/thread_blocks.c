@@ -11,6 +11,7 @@ static char stacks[MOST_THREADS][STACK];
 static int thread, block, finished;
 static void (*kernel)(const int64_t *);
 static const int64_t *arguments;
+int cpu_fault; /* A kernel may set it. */
 
 int cpu_thread(void) { return thread; }
 int cpu_block(void) { return block; }
@@ -21,10 +22,10 @@ static void whole_thread(void) {
   ++finished;
 }
 
-/* Returns 0, unless some threads of a block ended while others waited at a barrier. */
+/* Returns 0, unless there was a fault, or some threads ended while others waited at a barrier. */
 int cpu_launch(void (*entry)(const int64_t *), const int64_t *words, int blocks, int threads,
                int backwards) {
-  kernel = entry, arguments = words;
+  kernel = entry, arguments = words, cpu_fault = 0;
   for (int i = 0; i < blocks; ++i) {
     block = backwards ? blocks - 1 - i : i;
     kernel(0); /* With no arguments, it fills shared memory with rubbish. */
@@ -41,5 +42,5 @@ int cpu_launch(void (*entry)(const int64_t *), const int64_t *words, int blocks,
       }
     if (finished != threads) return 1;
   }
-  return 0;
+  return cpu_fault;
 }
