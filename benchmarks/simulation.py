@@ -35,7 +35,7 @@ def _operands(torch: Any, m: int, n: int, k: int, type: str = "f16") -> list[Any
     random = np.random.default_rng(0)
     arrays = [random.standard_normal(shape, np.float32) for shape in ((m, k), (k, n), (m, n))]
     A, B, C = (torch.from_numpy(x) for x in arrays) if torch else arrays
-    operands = [mmaspec.round_to(A, type), mmaspec.round_to(B, type), C]
+    operands: list[Any] = [mmaspec.round_to(A, type), mmaspec.round_to(B, type), C]
     return [x.cuda(0) for x in operands] if torch else operands
 
 
@@ -63,17 +63,30 @@ def _mmasim(torch: Any, size: tuple[int, int, int]) -> float:
         torch.cuda.synchronize(0)
         return D
 
-    try:
-        _compare("mmasim", call(), mmaspec_gpu.gemm(*operands, arch="Hopper"))
-        return _rate(call, math.prod(size))
-    except torch.OutOfMemoryError:
-        return 0
-    finally:
-        torch.cuda.empty_cache()
+    _compare("mmasim", call(), mmaspec_gpu.gemm(*operands, arch="Hopper"))
+    return _rate(call, math.prod(size))
 
 
 def _not_measured(name: str, reason: object) -> Figure:
     return Figure(name, None, detail=" ".join(str(reason).split()))
+
+
+def _against_mmasim(torch: Any, ours: float, target: float | None) -> Figure:
+    name, rates, failure = "Against mmasim", [], ""
+    if not find_spec("mmasim"):
+        return _not_measured(name, "mmasim is not installed")
+    if not torch:
+        return _not_measured(name, "it needs a torch that can use the GPU")
+    for size in TILES:
+        try:
+            rates.append((_mmasim(torch, size), size))
+        except RuntimeError as error:  # such as too little memory
+            failure = str(error)
+    if not rates:
+        return _not_measured(name, f"it failed at every size: {failure}")
+    rate, size = max(rates)
+    detail = f"{rate:.3g} {RATE} at {'×'.join(map(str, size))}"
+    return Figure(name, ours / rate, "×", None, target, detail)
 
 
 def run() -> Iterator[Figure]:
@@ -89,19 +102,11 @@ def run() -> Iterator[Figure]:
     where = f"{SIDE}³ on {info.name}" + ("" if torch else ", with copies from and to the host")
     yield Figure("Hopper f16 on a GPU", ours, RATE, None, 300 if hopper else None, where)
 
-    on_cpu = partial(mmaspec.gemm, *_operands(None, *[CPU_SIDE] * 3), arch="Hopper")
+    on_cpu = partial(mmaspec.gemm, *_operands(None, CPU_SIDE, CPU_SIDE, CPU_SIDE), arch="Hopper")
     cpu = _rate(on_cpu, CPU_SIDE**3)
     yield Figure("Against the CPU path", ours / cpu, detail=f"{cpu:.3g} {RATE} at {CPU_SIDE}³")
 
-    if not find_spec("mmasim"):
-        yield _not_measured("Against mmasim", "mmasim is not installed")
-    elif not torch:
-        yield _not_measured("Against mmasim", "it needs a torch that can use the GPU")
-    elif (best := max((_mmasim(torch, size), size) for size in TILES))[0]:
-        detail = f"{best[0]:.3g} {RATE} at {'×'.join(map(str, best[1]))}"
-        yield Figure("Against mmasim", ours / best[0], "×", None, 20 if hopper else None, detail)
-    else:
-        yield _not_measured("Against mmasim", "it ran out of the GPU's memory at every size")
+    yield _against_mmasim(torch, ours, 20 if hopper else None)
     for arch, type in OTHERS:
         rate = _ours(torch, SIDE // 2, arch, type)
         yield Figure(f"{arch} {type} on a GPU", rate, RATE, detail=f"{SIDE // 2}³")

@@ -26,6 +26,7 @@ from mmaspec.values.arrays import from_bits
 from mmaspec.values.recode import bits_dtype, recode
 from mmaspec_gpu import DeviceError, devices
 from mmaspec_gpu.simulation import gpu, product, splitting
+from mmaspec_gpu.simulation.arrays import DeviceArray
 
 UNITS = unit_of_each_rule()
 SHARED = CpuDevice()
@@ -281,6 +282,23 @@ def test_tensors_stay_on_the_device(options, torch, device, monkeypatch):
     assert len(device.waits) == waits + 4
 
 
+def test_so_do_scales(torch, monkeypatch):
+    op = UNITS["scaled-sum"]
+    A, B = (
+        round_to(torch.randn(shape), x)
+        for shape, x in (((3, 40), op.a_format), ((40, 2), op.b_format))
+    )
+    scales = {
+        "scale_a": torch.tensor([[126, 129]] * 3, dtype=torch.uint8).view(torch.float8_e8m0fnu)
+    }
+    scales |= {"scale_b": scales["scale_a"][:2].T, "promote_scale_a": torch.randn(1, 2)}
+    options = scales | {"promote_scale_b": torch.randn(2, 2), "promote_every": 32, "arch": op}
+    right = mmaspec.gemm(A, B, **options)
+    monkeypatch.delattr(arrays, "tensor_to_array")
+    monkeypatch.setattr(DeviceArray, "__array__", None)
+    assert torch.equal(mmaspec_gpu.gemm(A, B, **options), right)
+
+
 def test_tensors_whose_elements_need_checking_go_through_the_host(torch):
     A, B = torch.randn(3, 32).half().float(), torch.randn(32, 2).half()
     A[:, ::2] = 0
@@ -348,3 +366,13 @@ def test_the_benchmark_measures_what_it_can(device, monkeypatch):
     gpu, cpu, mmasim, other = benchmark.run()
     assert min(gpu.value, cpu.value, other.value) > 0 and "copies" in gpu.detail
     assert (mmasim.value, mmasim.detail) == (None, "mmasim is not installed")
+
+
+def test_the_benchmark_compares_with_mmasim(torch, monkeypatch):
+    pytest.importorskip("mmasim")
+    monkeypatch.setattr(benchmark, "TILES", [(16, 8, 16)])
+    monkeypatch.setattr(torch.Tensor, "cuda", lambda tensor, index: tensor)
+    assert "at 16×8×16" in benchmark._against_mmasim(torch, 1, None).detail
+    monkeypatch.setattr(mmaspec_gpu, "gemm", lambda A, B, C, arch: C, raising=False)
+    with pytest.raises(AssertionError, match="different bits"):
+        benchmark._against_mmasim(torch, 1, None)

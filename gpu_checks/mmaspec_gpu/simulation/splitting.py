@@ -140,7 +140,8 @@ def _sliced(root: Symbol) -> Any:
         columns = zip(*(x.arguments for x in nodes), strict=True)
         return reduce(_LOGIC[nodes[0].operator], map(together, columns))
 
-    alike, bits = defaultdict(list), {}
+    alike = defaultdict(list)
+    bits: dict[Key, Any] = {}
     for x in sorted(needed.values(), key=lambda x: positions[x.key]):
         alike[formulas[x.key]].append(x)
     for nodes in alike.values():
