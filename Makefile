@@ -1,7 +1,8 @@
-# Every target sets up what it needs in $(VENV). It takes Python 3.11 or later.
+# Every target but gpu sets up what it needs in $(VENV). It takes Python 3.11 or later.
 PYTHON ?= python3
 VENV ?= .venv
 WORKERS ?= auto
+OUT ?= build/gpu
 UPSTREAM := https://github.com/north-numerical-computing/MATLAB-tensor-core
 COMMIT := b12b5a7
 CLONE := build/MATLAB-tensor-core-$(COMMIT)
@@ -9,7 +10,7 @@ CLONE := build/MATLAB-tensor-core-$(COMMIT)
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: demo test lint docs prove evidence benchmark references clean
+.PHONY: demo test lint docs prove evidence benchmark gpu references clean
 
 demo: $(VENV)/.base
 	@$(BIN)/mmaspec compare
@@ -42,6 +43,11 @@ $(CLONE):
 
 benchmark: $(VENV)/.dev references
 	$(BIN)/python -m benchmarks
+
+# All that needs a GPU. It uses $(PYTHON) as it is, and installs nothing.
+gpu:
+	@PYTHONPATH="$$PWD/oracle:$$PWD/gpu_checks$${PYTHONPATH:+:$$PYTHONPATH}" \
+	  exec $(PYTHON) -m mmaspec_gpu.survey --output "$(OUT)" $(GPU_OPTIONS)
 
 # torch and mmasim, which some tests and benchmarks compare with. Those tests skip without them.
 references: $(VENV)/.references

@@ -9,11 +9,11 @@ from mmaspec_gpu.checks.results import Result, Status
 from mmaspec_gpu.devices.device import DeviceInfo
 
 _MOST_OUTCOMES = 4
+_REPEATS = {True: "shrunk", False: "it did not come again when run alone", None: "not shrunk"}
 
 
-def print_report(results: Sequence[Result], target: str, info: DeviceInfo | None) -> None:
+def print_report(rows: Sequence[Result], target: str, info: DeviceInfo | None) -> None:
     """The mismatches, then the table and what goes with it, and last the verdict."""
-    rows = [result for result in results if result.status is not Status.NO_KERNEL]
     for result in rows:
         _print_mismatches(result)
     _print_rows(rows)
@@ -21,8 +21,6 @@ def print_report(results: Sequence[Result], target: str, info: DeviceInfo | None
     _print_answers(rows)
     _print_unspecified(rows)
     print()
-    if left_out := len(results) - len(rows):
-        print(f"Left out: {left_out} forms with cta_group::2, for which there is no kernel.")
     tally = _tally(rows)
     compilers = ", ".join(dict.fromkeys(row.compiler for row in rows if row.compiler))
     if info:
@@ -57,7 +55,7 @@ def _mismatches(row: Result) -> str:
 
 def _print_mismatches(result: Result) -> None:
     for mismatch in result.mismatches:
-        how = "shrunk" if mismatch.repeats else "it did not come again when run alone"
+        how = _REPEATS[mismatch.repeats]
         print(f"Mismatch in {result.op.name} ({mismatch.stage}; {how}):")
         print(textwrap.indent(mismatch.explanation, "  "), end="\n\n")
 

@@ -5,3 +5,8 @@ from mmaspec.errors import MmaspecError
 
 class DeviceError(MmaspecError, RuntimeError):
     """A GPU, its driver or a compiler is missing or failed. It says nothing about arithmetic."""
+
+
+def reason(error: Exception) -> str:
+    """An exception's message. One that nobody foresaw has its type, too."""
+    return str(error) if isinstance(error, MmaspecError) else f"{type(error).__name__}: {error}"

@@ -17,7 +17,7 @@ from mmaspec.search.sampling import KINDS
 from mmaspec.units.catalog import architecture
 from mmaspec.units.custom import unit_from_parameters
 from mmaspec_gpu import DeviceError
-from mmaspec_gpu.checks import mismatches, swizzle
+from mmaspec_gpu.checks import arithmetic, diagnosis, mismatches, swizzle
 from mmaspec_gpu.checks.questions import answer, open_questions
 from mmaspec_gpu.checks.selection import select
 from mmaspec_gpu.checks.trials import Trial, as_arrays, operands_of, unspecified_outcomes
@@ -229,6 +229,61 @@ def test_an_interrupted_check_keeps_its_capture(plug_in, interrupt, code):
     assert {vector.op.name for vector in read_vectors("capture.jsonl")} == {F16}
 
 
+def fail_unforeseen():
+    raise ZeroDivisionError("planted")
+
+
+def lose_the_device():
+    raise DeviceError("planted")
+
+
+@pytest.mark.parametrize(
+    "module, step, mishap, code, said",
+    [
+        (arithmetic, "try_tiles", lose_the_device, 1, "the check was cut short: planted"),
+        (arithmetic, "try_samples", reach_a_time_limit, 143, "the check was interrupted"),
+        (mismatches, "simplify", lose_the_device, 1, "shrinking was cut short: planted; its capt"),
+        (mismatches, "simplify", reach_a_time_limit, 143, "shrinking was interrupted"),
+        (mismatches, "explain", fail_unforeseen, 1, "ZeroDivisionError: planted"),
+        (diagnosis, "identify", fail_unforeseen, 1, "identifying was cut short"),
+        (diagnosis, "identify", press_control_c, 130, "identifying was interrupted"),
+    ],
+)
+def test_a_mismatch_is_saved_first_and_outlives_what_follows(
+    plug_in, monkeypatch, module, step, mishap, code, said
+):
+    on_disk = []
+
+    def go_wrong(*arguments):
+        monkeypatch.setattr(module, step, usual)
+        on_disk.extend(read_vectors("capture.jsonl.gz"))  # A crash here would leave this.
+        mishap()
+
+    usual = getattr(module, step)
+    monkeypatch.setattr(module, step, go_wrong)
+    monkeypatch.setattr(mismatches, "MOST_SHRUNK", 1)
+    plug_in(
+        StandIn(
+            "Hopper", arithmetic=lambda op: ArithmeticOf("Ampere")(op) if op.name == F16 else op
+        )
+    )
+    outcome = check(F16, BF16, options=["-o", "capture.jsonl.gz"])
+    assert any(vector.d != vector.expected() for vector in on_disk)
+    assert (outcome.code, statuses(outcome)) == (code, ["mismatch", *["pass"] * (code == 1)])
+    assert said in outcome.records[0]["detail"] and f"Mismatch in {F16}" in outcome.err
+    shown = Vector.from_record(outcome.records[0]["mismatches"][0])
+    assert shown.d != shown.expected()
+    assert read_vectors("capture.jsonl.gz")[: len(on_disk)] == on_disk
+
+
+def test_an_interrupted_check_prints_its_mismatch(plug_in, monkeypatch):
+    monkeypatch.setattr(mismatches, "simplify", lambda *arguments: reach_a_time_limit())
+    plug_in(StandIn("Hopper", arithmetic=ArithmeticOf("Ampere")))
+    outcome = check(F16, BF16, json=False)
+    assert outcome.code == 143 and f"Mismatch in {F16} (conformance; not shrunk)" in outcome.out
+    assert "ended after 1 of 2 kernels" in outcome.err
+
+
 def test_the_same_seed_gives_the_same_capture(plug_in):
     plug_in(StandIn("Hopper"))
     for name, seed in (("first", 1), ("again", 1), ("other", 2)):
@@ -239,9 +294,8 @@ def test_the_same_seed_gives_the_same_capture(plug_in):
 def test_a_mismatch_that_does_not_come_again_says_so():
     op = instruction("H100", F16)
     operands = as_arrays(op, [op.operands([0x3C00], [0x3C00], 0)])
-    (found,) = mismatches.shrink_mismatches(
-        uncompiled_runner(op), [Trial("normal", op, operands, operands[2])]
-    )
+    wrong = Trial("normal", op, operands, operands[2]).vectors([0])
+    (found,) = mismatches.shrink_mismatches(uncompiled_runner(op), wrong)
     assert not found.repeats and found.vector.d == 0
 
 

@@ -2,16 +2,19 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
-from importlib.metadata import distribution
+import tomllib
+from importlib.metadata import distribution, version
 from pathlib import Path
 
 import pytest
 
 from mmaspec_gpu import DeviceError
 from mmaspec_gpu.compilers import amd
+from mmaspec_gpu.devices import cuda
 
 MOCKS = Path(__file__).with_name("mock_drivers")
 LIBRARIES = {"cuda": "libcuda.so.1", "hip": "libamdhip64.so", "hiprtc": "libhiprtc.so"}
@@ -58,7 +61,28 @@ def test_the_device_is_described(driven):
 def test_every_return_code_is_checked(driven):
     assert len(driven["failures"]) > 15
     for failure in driven["failures"]:
-        assert failure["error"].endswith(("CUDA_ERROR_OUT_OF_MEMORY", "hipErrorOutOfMemory"))
+        assert failure["error"].split(".")[0].endswith(("ERROR_OUT_OF_MEMORY", "ErrorOutOfMemory"))
+
+
+def test_an_error_on_a_driver_that_is_older_than_the_bindings_names_the_way_out(driven):
+    newer = driven["vendor"] == "cuda" and not version("cuda-bindings").startswith("12.")
+    for failure in driven["failures"]:  # The mock is a driver for CUDA 12.0.
+        assert failure["error"].endswith("pip install 'mmaspec[cuda12]'") == newer
+
+
+def test_the_extras_the_error_and_the_guide_agree_about_drivers():
+    """NVIDIA's pages for cuda-bindings give 525.60.13 for release 12, and 580.65.06 for 13."""
+    root = Path(__file__).parents[2]
+    extras = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    assert "cuda-bindings<13" in extras["optional-dependencies"]["cuda12"]
+    assert cuda._advice(13, 13) == cuda._advice(12, 13) == cuda._advice(12, 12) == ""
+    assert "12 needs driver 525" in cuda._advice(12, 11)
+    assert "13 needs driver 580" in cuda._advice(13, 12) == cuda._advice(13, None)
+    guide = (root / "docs/guides/check-a-gpu.md").read_text()
+    assert re.findall(r"\| `(cuda\d*)`.*Driver (\d+)", guide) == [
+        ("cuda", "580"),
+        ("cuda12", "525"),
+    ]
 
 
 def test_memory_is_freed_and_the_callers_device_restored_whatever_fails(driven):

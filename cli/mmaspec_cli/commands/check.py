@@ -60,7 +60,7 @@ def command(
             "--output",
             "-o",
             metavar="FILE",
-            help="The capture. Default: capture-TARGET-TIME.jsonl.",
+            help="The capture, gzipped if FILE ends in .gz. Default: capture-TARGET-TIME.jsonl.",
         ),
     ] = None,
     keep: Annotated[
@@ -96,13 +96,17 @@ def command(
         keep=keep,
     )
     with _terminable(), started(request, note) as check:
-        with progress("Checking") as report:
-            for result in check:
-                if json:
-                    print_json(result.to_record() | check.heading)
-                report(len(check.results), check.count)
-        if not json:
-            check_report.print_report(check.results, check.bench.target, check.info)
+        try:
+            with progress("Checking") as report:
+                for result in check:
+                    if json:
+                        print_json(result.to_record() | check.heading)
+                    report(len(check.results), check.count)
+        finally:
+            if check.results and not json:
+                check_report.print_report(check.results, check.bench.target, check.info)
+            if 0 < len(check.results) < check.count:
+                note(f"The check ended after {len(check.results)} of {check.count} kernels.")
     raise typer.Exit(int(not check.passed()))
 
 

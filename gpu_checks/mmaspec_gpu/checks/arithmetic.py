@@ -1,7 +1,7 @@
-"""The check of one instruction's arithmetic, once its kernel has passed the layout test."""
+"""The check of one instruction's arithmetic, as far as its verdict."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from mmaspec.architectures.evidence import Level
 from mmaspec.conformance import conformance_suite
 from mmaspec.search.sampling import KINDS
 from mmaspec.units.instruction import Instruction
-from mmaspec_gpu.checks.mismatches import shrink_mismatches
+from mmaspec_gpu.checks.bench import Bench
+from mmaspec_gpu.checks.mismatches import as_found
 from mmaspec_gpu.checks.questions import answer, open_questions
-from mmaspec_gpu.checks.recognition import recognise
 from mmaspec_gpu.checks.results import Result, Status, Tally
 from mmaspec_gpu.checks.selection import Subject
 from mmaspec_gpu.checks.trials import (
@@ -22,6 +22,7 @@ from mmaspec_gpu.checks.trials import (
     try_vectors,
     unspecified_outcomes,
 )
+from mmaspec_gpu.kernels.program import Program
 from mmaspec_gpu.runner import Runner
 
 MOST_CAPTURED = 10
@@ -31,26 +32,26 @@ _MOST_TILED_RESULTS = 1 << 16
 
 
 def check_arithmetic(
-    result: Result, runner: Runner, subject: Subject, samples: int, seed: int
-) -> None:
-    """Run every stage, and fill in the result."""
-    trials = []
-    for trial in _trials(runner, subject.model, samples, seed):
-        record(result, trial)
-        trials.append(trial)
-        if trial.stage == "questions" and subject.modelled:
-            result.answers = list(map(answer, open_questions(subject.model), trial.got.tolist()))
-    evidence = subject.model.evidence
-    if subject.modelled and evidence.level is Level.ASSUMED:
-        result.assumed = evidence.sources[-1].credit
-    result.unspecified = unspecified_outcomes(trials)
-    differs = result.total.mismatches > 0
-    if differs and subject.modelled:
-        record_mismatches(result, runner, trials)
-    if differs or not subject.modelled:
-        recognise(result, runner, seed)
-    verdict = Status.MISMATCH if differs else Status.PASS
-    result.status = verdict if subject.modelled else Status.UNMODELLED
+    bench: Bench, program: Program, subject: Subject, samples: int, seed: int
+) -> Result:
+    """Test a built kernel's layout, and then run every stage."""
+    result, model = bench.result_for(program), subject.model
+    if not bench.device or result.status is not Status.ASSEMBLED:
+        return result
+    result.modelled = subject.modelled
+    with bench.guard(result):
+        runner, trials = bench.tested_runner(program), []
+        if subject.modelled and model.evidence.level is Level.ASSUMED:
+            result.assumed = model.evidence.sources[-1].credit
+        for trial in _trials(runner, model, samples, seed):
+            trials.append(trial)
+            if trial.stage == "questions" and subject.modelled:
+                result.answers = list(map(answer, open_questions(model), trial.got.tolist()))
+            record(bench, result, trial)
+        result.unspecified = unspecified_outcomes(trials)
+        if result.status is not Status.MISMATCH:
+            result.status = Status.PASS if subject.modelled else Status.UNMODELLED
+    return result
 
 
 def _trials(runner: Runner, model: Instruction, samples: int, seed: int) -> Iterator[Trial]:
@@ -63,8 +64,8 @@ def _trials(runner: Runner, model: Instruction, samples: int, seed: int) -> Iter
     yield try_tiles(runner, model, "tiles", *random_tiles(runner, count, seed))
 
 
-def record(result: Result, trial: Trial) -> None:
-    """Count a trial's results, and keep some for the capture."""
+def record(bench: Bench, result: Result, trial: Trial) -> None:
+    """Count a trial's results, and keep some for the capture. A mismatch is the verdict at once."""
     before = result.stages.get(trial.stage, Tally(0, 0))
     result.stages[trial.stage] = Tally(
         before.results + len(trial.got), before.mismatches + len(trial.wrong)
@@ -72,11 +73,10 @@ def record(result: Result, trial: Trial) -> None:
     kept = np.arange(len(trial.got))
     if trial.stage not in _CHOSEN_STAGES:
         kept = np.union1d(kept[:MOST_CAPTURED], trial.wrong[:MOST_CAPTURED])
-    result.captured += trial.vectors(kept)
-
-
-def record_mismatches(result: Result, runner: Runner, trials: Sequence[Trial]) -> None:
-    """Shrink and explain mismatches, and capture their small forms too."""
-    result.mismatches = shrink_mismatches(runner, trials)
-    small = [mismatch.vector for mismatch in result.mismatches if mismatch.repeats]
-    result.captured += [replace(vector, extra={"stage": "shrunk"}) for vector in small]
+    vectors = trial.vectors(kept)
+    result.captured += vectors
+    if result.modelled and len(trial.wrong):
+        result.status = Status.MISMATCH
+        result.wrong += compress(vectors, np.isin(kept, trial.wrong))
+        result.mismatches = [as_found(result.wrong[0])]
+        bench.keep(result)

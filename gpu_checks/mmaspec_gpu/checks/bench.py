@@ -1,14 +1,16 @@
 """The steps before any check of arithmetic: build a kernel, load it, and test its layout."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
+from mmaspec.files.atomic import atomic_write
 from mmaspec_gpu import compilers
 from mmaspec_gpu.checks.layout_test import check_layout
 from mmaspec_gpu.checks.results import Result, Status
 from mmaspec_gpu.compilers import Built, Module, Refusal
 from mmaspec_gpu.devices.device import Device
-from mmaspec_gpu.errors import DeviceError
+from mmaspec_gpu.errors import DeviceError, reason
 from mmaspec_gpu.kernels.program import ONCE, Program
 from mmaspec_gpu.runner import Runner
 
@@ -22,15 +24,25 @@ class Bench:
             target, device.info.cuda_major if device else None
         )
         self._built: Built = {}
+        self.keep: Callable[[Result], None] = lambda result: None
+        """Called with a result that holds a mismatch, before anything else can go wrong."""
 
     def build(self, programs: Sequence[Program]) -> None:
         """Compile kernels, many to a module."""
         self._built |= compilers.build(programs, self.target, self._compilers)
 
-    @property
-    def modules(self) -> list[Module]:
-        """The modules that have been built."""
-        return list(dict.fromkeys(x for x in self._built.values() if isinstance(x, Module)))
+    def clear(self) -> None:
+        """Forget the kernels that have been built."""
+        self._built = {}
+
+    def save_kernels(self, folder: Path) -> None:
+        """Write the source and the binary of each module that has been built."""
+        modules = dict.fromkeys(x for x in self._built.values() if isinstance(x, Module))
+        for number, module in enumerate(modules, 1):
+            contents = module.source.encode(), module.binary
+            for suffix, content in zip(module.compiler.suffixes, contents, strict=True):
+                with atomic_write(folder / f"{self.target}-{number}{suffix}") as file:
+                    file.write(content)
 
     def result_for(self, *programs: Program) -> Result:
         """The start of the result of some kernels that go together: whether they assembled."""
@@ -62,9 +74,18 @@ class Bench:
         return runner
 
     @contextmanager
-    def guard(self, result: Result) -> Iterator[None]:
-        """Turn a failure of the device or of the layout test into a result's status."""
+    def guard(self, result: Result, step: str = "the check") -> Iterator[None]:
+        """Let a failure spoil one step of one result. It never takes back a verdict."""
         try:
             yield
-        except DeviceError as error:
-            result.status, result.detail = Status.HARNESS_FAULT, str(error)
+        except Exception as error:
+            if result.status in (Status.MISMATCH, Status.UNMODELLED):
+                result.remark(f"{step} was cut short: {reason(error)}")
+            else:
+                result.status, result.detail = Status.HARNESS_FAULT, reason(error)
+        except BaseException:
+            result.remark(f"{step} was interrupted")
+            raise
+        finally:
+            if result.status is Status.MISMATCH:
+                self.keep(result)

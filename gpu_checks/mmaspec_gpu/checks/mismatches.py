@@ -1,9 +1,9 @@
 """Shrinking a mismatch on the device, and explaining it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from mmaspec.search.simplifying import simplify
 from mmaspec.values.recode import bits_dtype
 from mmaspec.values.text import show_without_payload
 from mmaspec_gpu.checks.results import Mismatch
-from mmaspec_gpu.checks.trials import Trial, as_arrays, try_rows
+from mmaspec_gpu.checks.trials import as_arrays, try_rows
 from mmaspec_gpu.runner import Runner
 
 MOST_SHRUNK = 8
@@ -24,17 +24,22 @@ MOST_SHRUNK = 8
 _MOST_RUNS = 1000
 
 
-def shrink_mismatches(runner: Runner, trials: Sequence[Trial]) -> list[Mismatch]:
-    """The trials' mismatches, made small. Those that shrink to the same input count once."""
-    turns = zip_longest(*(trial.vectors(trial.wrong[:MOST_SHRUNK]) for trial in trials))
-    chosen = islice(filter(None, chain.from_iterable(turns)), MOST_SHRUNK)
-    found: dict[Vector, Mismatch] = {}
-    for vector in chosen:
+def as_found(vector: Vector) -> Mismatch:
+    """What a report shows of a mismatch until it has been shrunk."""
+    shown = replace(vector, extra={})
+    return Mismatch(shown, vector.extra["stage"], None, "\n".join(_bits(shown)))
+
+
+def shrink_mismatches(runner: Runner, wrong: Sequence[Vector]) -> Iterator[Mismatch]:
+    """Some mismatches, made small. Those that shrink to the same input count once."""
+    stages = [list(group) for _, group in groupby(wrong, lambda vector: vector.extra["stage"])]
+    found = set()
+    for vector in islice(filter(None, chain.from_iterable(zip_longest(*stages))), MOST_SHRUNK):
         small = _shrunk(runner, vector)
         shown = replace(small or vector, extra={})
         if shown not in found:
-            found[shown] = Mismatch(shown, vector.extra["stage"], bool(small), _explanation(shown))
-    return list(found.values())
+            found.add(shown)
+            yield Mismatch(shown, vector.extra["stage"], bool(small), _explanation(shown))
 
 
 def _shrunk(runner: Runner, vector: Vector) -> Vector | None:
@@ -70,10 +75,9 @@ def _selections(vector: Vector) -> list[dict[str, Any]]:
     return [{}, {"places": places}, {"places": places, "unselected": unselected}]
 
 
-def _explanation(vector: Vector) -> str:
-    """The input, both results, the changes to the rule that give the device's, and the trace."""
-    op, format = vector.op, vector.op.d_format
-    record = vector.to_record()
+def _bits(vector: Vector) -> list[str]:
+    """The input and both results."""
+    format, record = vector.op.d_format, vector.to_record()
     # Only +0 may be left off, since that is the padding: on RDNA3 a product of -0 is not neutral.
     pairs = enumerate(zip(vector.a, vector.b, strict=True), 1)
     length = max((count for count, pair in pairs if any(pair)), default=1)
@@ -82,11 +86,15 @@ def _explanation(vector: Vector) -> str:
     if vector.selected:
         shown["selected"] = map(str, vector.selected)
     lines = [f"{name:14} {','.join(patterns)}" for name, patterns in shown.items()]
-    lines += [
+    return lines + [
         f"{who:14} {format.hex(bits)}  {show_without_payload(bits, format)}"
         for who, bits in (("device", vector.d), ("specification", vector.expected()))
     ]
-    operands = vector.operands()
+
+
+def _explanation(vector: Vector) -> str:
+    """The bits, the changes to the rule that give the device's result, and the trace."""
+    op, operands, lines = vector.op, vector.operands(), _bits(vector)
     changes = [
         other.name for other in neighbours(op.dense) if vector.matches(other.op.chain(operands))
     ]

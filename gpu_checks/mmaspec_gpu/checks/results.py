@@ -19,7 +19,6 @@ class Status(StrEnum):
     ASSEMBLED = "assembled"
     NOT_ASSEMBLED = "not-assembled"
     NEEDS_COMPILER = "needs-compiler"
-    NO_KERNEL = "no-kernel"
 
 
 class Tally(NamedTuple):
@@ -36,8 +35,8 @@ class Mismatch:
     vector: Vector
     """Its d is the device's."""
     stage: str
-    repeats: bool
-    """Whether it came again when it was run alone. If it did not, it is not shrunk."""
+    repeats: bool | None
+    """Whether it came again when it was run alone, which None has not been. If so, it is shrunk."""
     explanation: str
 
     def to_record(self) -> dict[str, Any]:
@@ -58,7 +57,7 @@ class Answer:
     """"the specification", "the other model" or "neither model"."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Result:
     """One row of the report. A check fills it in as it goes, so a failure loses nothing earlier."""
 
@@ -66,6 +65,7 @@ class Result:
     status: Status
     detail: str = ""
     compiler: str | None = None
+    modelled: bool = True
     assumed: str | None = None
     """The guess that the model rests on, if it has no other evidence."""
     swizzle: str | None = None
@@ -81,6 +81,12 @@ class Result:
     unit: Mapping[str, Any] | None = None
     """The parameters that the characteriser found."""
     captured: list[Vector] = field(default_factory=list)
+    wrong: list[Vector] = field(default_factory=list)
+    """Those of the captured vectors that are mismatches."""
+
+    def remark(self, text: str) -> None:
+        """Add to the detail."""
+        self.detail = f"{self.detail}; {text}" if self.detail else text
 
     @property
     def total(self) -> Tally:

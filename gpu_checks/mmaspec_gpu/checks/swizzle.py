@@ -8,8 +8,9 @@ from mmaspec.architectures.definition import Architecture
 from mmaspec.errors import InputError
 from mmaspec.units.catalog import instruction
 from mmaspec.values.recode import Bits
-from mmaspec_gpu.checks.arithmetic import record, record_mismatches
+from mmaspec_gpu.checks.arithmetic import record
 from mmaspec_gpu.checks.bench import Bench
+from mmaspec_gpu.checks.diagnosis import diagnose
 from mmaspec_gpu.checks.results import Result, Status
 from mmaspec_gpu.checks.trials import random_tiles, try_tiles
 from mmaspec_gpu.kernels import generate
@@ -55,6 +56,7 @@ def check_swizzles(bench: Bench, pairs: list[Pair], seed: int) -> Iterator[Resul
                 bits = _check_mode(result, bench, once, timed, seed)
                 first = first or (once.schedule.mode, bits)
                 _compare(result, bits, *first)
+            diagnose(result, bench, once, seed)
         yield result
 
 
@@ -63,8 +65,7 @@ def _check_mode(result: Result, bench: Bench, once: Program, timed: Program, see
     runner, timer = bench.tested_runner(once), bench.runner(timed)
     tiles, _ = random_tiles(runner, _TILES, seed)
     trial = try_tiles(runner, once.op, f"swizzle {once.schedule.mode}", tiles)
-    record(result, trial)
-    record_mismatches(result, runner, [trial])
+    record(bench, result, trial)
     repeated = timer.tiles(*(operand[:1] for operand in tiles))
     result.cycles = min(timer.cycles(*tiles) for _ in range(_TIMINGS)) / timed.schedule.iterations
     return np.concatenate([trial.got, repeated.ravel()])

@@ -11,16 +11,23 @@ from mmaspec_gpu.devices.device import DeviceInfo
 from mmaspec_gpu.devices.driver import DriverDevice
 from mmaspec_gpu.errors import DeviceError
 
+_OLDEST_DRIVERS = {12: 525, 13: 580}
+"""For each major release of cuda-bindings, the oldest driver that NVIDIA supports it with."""
+
 
 class CudaDevice(DriverDevice):
     """One GPU, in its primary context, which torch and CUDA's runtime use too."""
 
     def __init__(self, index: int) -> None:
         try:
-            from cuda.bindings import driver
+            from cuda.bindings import __version__, driver
         except ImportError:
             raise DeviceError("cuda-bindings is missing: pip install 'mmaspec[cuda]'") from None
         super().__init__(driver, "cu")
+        bindings = int(__version__.split(".")[0])
+        self._advice = _advice(bindings, None)
+        release = self._call("DriverGetVersion")
+        self._advice = _advice(bindings, release // 1000)
         self._call("Init", 0)
         self._check_index(index, self._call("DeviceGetCount"))
         device, attribute = self._call("DeviceGet", index), driver.CUdevice_attribute
@@ -31,7 +38,6 @@ class CudaDevice(DriverDevice):
                 attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
             )
         )
-        release = self._call("DriverGetVersion")
         self.info = DeviceInfo(
             name=self._call("DeviceGetName", 256, device).split(b"\0")[0].decode(errors="replace"),
             target=f"sm_{major}{minor}",
@@ -57,6 +63,19 @@ class CudaDevice(DriverDevice):
         parameters = tuple(map(int, words)), (ctypes.c_void_p,) * len(words)
         self._call("LaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, 0, parameters, 0)
         self._call("CtxSynchronize")
+
+
+def _advice(bindings: int, driver: int | None) -> str:
+    """What to add to any error, unless the driver is known to be for the bindings' CUDA."""
+    if driver is not None and driver >= bindings:
+        return ""
+    needed = f"driver {_OLDEST_DRIVERS.get(bindings, f'for CUDA {bindings}')} or later"
+    if bindings == 12:
+        return f". cuda-bindings 12 needs {needed}"
+    return (
+        f". cuda-bindings {bindings} needs {needed}. "
+        f"With an older one, from {_OLDEST_DRIVERS[12]} on: pip install 'mmaspec[cuda12]'"
+    )
 
 
 def _kernel_module_version() -> str:

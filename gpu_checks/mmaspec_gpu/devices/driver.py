@@ -20,6 +20,7 @@ class DriverDevice(Device):
         self._bindings, self._prefix = bindings, prefix
         self._modules: dict[bytes, Any] = {}
         self._functions: list[Any] = []
+        self._advice = ""
 
     def _call(self, name: str, *arguments: Any) -> Any:
         """Make a call, check its status, and return its one result if it has one."""
@@ -27,9 +28,10 @@ class DriverDevice(Device):
         try:
             status, *results = getattr(self._bindings, name)(*arguments)
         except RuntimeError as error:  # The bindings load their library on the first call.
-            raise DeviceError(f"the driver did not load ({' '.join(str(error).split())})") from None
+            why = " ".join(str(error).split())
+            raise DeviceError(f"the driver did not load ({why}){self._advice}") from None
         if status != 0:
-            raise DeviceError(f"{name} returned {getattr(status, 'name', status)}")
+            raise DeviceError(f"{name} returned {getattr(status, 'name', status)}{self._advice}")
         return results[0] if results else None
 
     def _check_index(self, index: int, count: int) -> None:

@@ -1,18 +1,34 @@
 """Writing a file so that it appears whole or not at all."""
 
+import gzip
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from mmaspec.errors import InputError
+
+
+def names_gzip(path: str | os.PathLike[str]) -> bool:
+    """Whether a file that is to be written is to be gzipped."""
+    return Path(path).suffix.lower() == ".gz"
 
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a temporary file beside the path, and give it the path's name once it is complete."""
+    with _renamed(path) as file:
+        if names_gzip(path):
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as zipped:
+                yield cast(BinaryIO, zipped)
+        else:
+            yield file
+
+
+@contextmanager
+def _renamed(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     temporary = target.parent / f".mmaspec-{secrets.token_hex(8)}.tmp"
     try:

@@ -106,18 +106,18 @@ class Matrix:
 
 def kind_of(file: BinaryIO, path: PathName) -> str:
     """The kind of an open file, by its first bytes: .npy, .npz, .safetensors, .pt or text."""
-    start = file.read(9)
+    start = file.read(262)
     file.seek(0)
     if start.startswith(NPY_MAGIC):
         return ".npy"
     if start.startswith(ZIP_MAGIC):
         return ".pt" if is_torch_archive(file) else ".npz"
-    if start[4:] == b"\0\0\0\0{":
+    if start[4:9] == b"\0\0\0\0{":
         return ".safetensors"
     if start[:1] == b"\x80" and start[1:2] in (b"\2", b"\3", b"\4", b"\5"):
         raise InputError(f"it is a pickle, and {NEVER_UNPICKLED}")
-    if start.startswith(b"\x1f\x8b"):
-        raise InputError("it is compressed with gzip: unpack it first")
+    if start.startswith(b"\x1f\x8b") or start[256:] == b"\0ustar":
+        raise InputError("it is a tar archive, or is compressed twice: unpack it first")
     if (suffix := Path(path).suffix.lower()) in (".npy", ".pth", *ARCHIVES):
         problem = f"it is truncated, or is not a {suffix} file" if start else "it is empty"
         raise InputError(problem)

@@ -1,10 +1,12 @@
 """What every reader shares: opening a user's file, limiting its size, and decoding its text."""
 
 import codecs
+import gzip
 import io
 import json
 import math
 import os
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +18,7 @@ from mmaspec.values.text import quoted
 PathName = str | os.PathLike[str]
 
 MAX_PIPE_BYTES = 256 << 20
-"""A pipe or a device is read into memory, so it has a limit of its own."""
+"""A pipe, a device or a gzipped file is read into memory, so it has a limit of its own."""
 
 MAX_ARRAY_BYTES = 1 << 30
 """For one array of a binary file, once it is decompressed."""
@@ -48,18 +50,27 @@ def open_input(path: PathName) -> Iterator[BinaryIO]:
     with located(path):
         try:
             with open(path, "rb") as file:
-                yield file if os.path.isfile(path) else _in_memory(file)
+                yield _unzipped(file if os.path.isfile(path) else _in_memory(file, "a pipe"))
         except BrokenPipeError:
             raise
         except OSError as error:
             raise InputError(error.strerror or str(error)) from None
 
 
-def _in_memory(stream: BinaryIO) -> BinaryIO:
+def _in_memory(stream: BinaryIO | gzip.GzipFile, what: str) -> BinaryIO:
     data = stream.read(MAX_PIPE_BYTES + 1)
     if len(data) > MAX_PIPE_BYTES:
-        raise InputError(f"it is past the limit of {show_size(MAX_PIPE_BYTES)} for a pipe")
+        raise InputError(f"it is past the limit of {show_size(MAX_PIPE_BYTES)} for {what}")
     return io.BytesIO(data)
+
+
+def _unzipped(file: BinaryIO) -> BinaryIO:
+    zipped = file.read(3) == b"\x1f\x8b\x08"
+    file.seek(0)
+    try:
+        return _in_memory(gzip.GzipFile(fileobj=file), "unpacked gzip data") if zipped else file
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise InputError("its gzip data is truncated or damaged") from None
 
 
 def size_of(file: BinaryIO) -> int:

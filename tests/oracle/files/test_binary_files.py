@@ -161,7 +161,7 @@ REFUSED = {
     "complex": (saved(np.save, VALUES + 1j), "not one of real numbers"),
     "records": (saved(np.save, np.zeros(2, "f2,f2")), "not one of real numbers"),
     "bzip2": (zipped("A.npy", GOOD["m.npy"], zipfile.ZIP_BZIP2), "compressed in a way"),
-    "gzip": (gzip.compress(b"1,2"), "unpack it"),
+    "gzip twice": (gzip.compress(gzip.compress(b"1,2")), "unpack it"),
     "spreadsheet": (zipped("xl/workbook.xml", ""), "save it as CSV"),
     "tensor larger than its place": (one_tensor(shape=[1 << 20]), "calls for 2,097,152 bytes"),
     "tensor past the end": (one_tensor(data_offsets=[0, 1 << 40]), "truncated"),
