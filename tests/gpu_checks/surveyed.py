@@ -18,14 +18,14 @@ SETTINGS = json.loads(os.environ.get("STAND_IN", "{}"))
 def arithmetic(op):
     from mmaspec import instruction
 
-    return instruction("Ampere", op.name) if SETTINGS.get("wrong", "none") in op.name else op
+    return instruction("Ampere", op.name) if SETTINGS.get("wrong", "no such name") in op.name else op
 
 
 def open_device(index):
     """For the matrix instructions. The simulation's kernels run on the CPU."""
     from gpu_checks.stand_in import StandIn
 
-    crash = SETTINGS.get("crash", "none")
+    crash = SETTINGS.get("crash", "no such name")
     return StandIn(SETTINGS["arch"], arithmetic=arithmetic, fault="crash", faulty=crash)
 
 
@@ -54,7 +54,7 @@ def plug_in_a_worker():
     from mmaspec_gpu.survey import simulating
 
     def simplify(operands, op, differs):
-        if SETTINGS.get("stuck", "none") in op.name:
+        if SETTINGS.get("stuck", "no such name") in op.name:
             Path(SETTINGS["flag"]).touch()
             time.sleep(600)
         return usual(operands, op, differs)

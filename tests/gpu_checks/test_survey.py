@@ -17,7 +17,6 @@ import pytest
 import mmaspec
 from command_line import mmaspec_command
 from gpu_checks.surveyed import report_and_then
-from mmaspec.arithmetic import RULES
 from mmaspec.conformance.disputes import DISPUTES
 from mmaspec.units.catalog import architecture, representatives
 from mmaspec_gpu.survey import archive, orders, simulating
@@ -118,7 +117,7 @@ def test_on_an_h100_the_plan_has_every_form_guess_question_and_rule():
     assert names["questions"] >= {x.op.name for x in DISPUTES if x.arch == "Hopper"}
     assert names["wide"] >= {op.name for op in mmaspec.instructions("H100") if op.n == 256}
     units = [x.run.args[0] for x in tasks if "simulation" in x.parts]
-    assert {type(op.arithmetic) for op in units} == set(RULES.values())
+    assert {type(op.arithmetic) for op in units} == {type(op.arithmetic) for op in representatives()}
 
 
 def test_a_task_that_dies_raises_or_hangs_loses_neither_its_report_nor_another_task(tmp_path):
@@ -173,8 +172,8 @@ def test_a_simulation_with_other_bits_is_a_mismatch(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "name, order",
     [
-        ("torch.matmul bf16 16x16x256", "slices=2"),
-        ("torch._scaled_mm e4m3 16x16x256", "promote=128"),
+        ("torch.matmul bf16 16x16x256", "slices=2,grain=64"),
+        ("torch._scaled_mm e4m3 16x16x256", "promote_every=128"),
     ],
 )
 def test_the_order_of_torchs_products_is_found_and_their_dump_saved(

@@ -26,7 +26,7 @@ _ORDERED = {"order": "slices=3,merge=serial", "output_type": "bf16", "alpha": 1.
 
 
 def simulation_tasks(device: int, seed: int) -> Iterator[Task]:
-    """The part simulation: a unit of each rule, a sparse one, an order, and torch's tensors."""
+    """The part simulation: each rule of any GPU, a sparse unit, an order, and torch's tensors."""
     hopper = default_instruction("Hopper", "f16")
     of_rule = {type(hopper.arithmetic): hopper}
     for op in (op for arch in established_names() for op in representatives(arch)):
