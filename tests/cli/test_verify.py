@@ -1,12 +1,16 @@
 """mmaspec verify."""
 
+import gzip
 import json
+import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from command_line import mmaspec_command
+from mmaspec import read_vectors, write_vectors
+from mmaspec.files import reading
 from shared_data import SHARED, captured_sets, needs_shared
 
 HOPPER = {  # Xie et al.: -0.75 on Hopper, and -0.5 on Ampere
@@ -135,3 +139,31 @@ def test_a_line_whose_instruction_the_architecture_lacks_runs_on_its_default():
     assert verify([line], "--arch", "B200").code == 0
     outcome = verify([line], "--arch", "A100")
     assert outcome.code == 1 and "Ampere: using mma.sync" in outcome.err
+
+
+def test_a_gzipped_file_is_read_whatever_its_name_and_however_many_pieces_it_has():
+    pieces = [json.dumps(line).encode() + b"\n" for line in (HOPPER, HOPPER | {"d": "0x0"})]
+    for name in ("v.jsonl.gz", "v.jsonl"):
+        Path(name).write_bytes(b"".join(map(gzip.compress, pieces)))
+        outcome = mmaspec_command("verify", name)
+        assert outcome.code == 1 and "line 2" in outcome.out and "1 of 2 vectors" in outcome.out
+    write_vectors("again.gz", read_vectors("v.jsonl.gz"))
+    assert len(gzip.decompress(Path("again.gz").read_bytes()).splitlines()) == 2
+    assert mmaspec_command("explain", "again.gz").code != 2
+
+
+def test_gzip_data_that_is_cut_off_damaged_huge_or_an_archive_is_refused(monkeypatch):
+    whole = gzip.compress(json.dumps(HOPPER).encode())
+    with tarfile.open("all.tar.gz", "w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("v.jsonl"))
+    monkeypatch.setattr(reading, "MAX_PIPE_BYTES", 1 << 20)
+    for content, message in (
+        (whole[:-9], "gzip data is truncated or damaged"),
+        (whole[:10] + b"\xff" + whole[11:], "gzip data is truncated or damaged"),
+        (whole[:-8] + bytes(4) + whole[-4:], "gzip data is truncated or damaged"),
+        (gzip.compress(b" " * (2 << 20)), "limit of 1 MiB for unpacked gzip data"),
+        (Path("all.tar.gz").read_bytes(), "tar archive"),
+    ):
+        Path("v.gz").write_bytes(content)
+        outcome = mmaspec_command("verify", "v.gz")
+        assert outcome.code == 2 and "v.gz: " in outcome.err and message in outcome.err

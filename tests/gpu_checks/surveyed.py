@@ -18,7 +18,9 @@ SETTINGS = json.loads(os.environ.get("STAND_IN", "{}"))
 def arithmetic(op):
     from mmaspec import instruction
 
-    return instruction("Ampere", op.name) if SETTINGS.get("wrong", "no such name") in op.name else op
+    return (
+        instruction("Ampere", op.name) if SETTINGS.get("wrong", "no such name") in op.name else op
+    )
 
 
 def open_device(index):

@@ -117,7 +117,9 @@ def test_on_an_h100_the_plan_has_every_form_guess_question_and_rule():
     assert names["questions"] >= {x.op.name for x in DISPUTES if x.arch == "Hopper"}
     assert names["wide"] >= {op.name for op in mmaspec.instructions("H100") if op.n == 256}
     units = [x.run.args[0] for x in tasks if "simulation" in x.parts]
-    assert {type(op.arithmetic) for op in units} == {type(op.arithmetic) for op in representatives()}
+    assert {type(op.arithmetic) for op in units} == {
+        type(op.arithmetic) for op in representatives()
+    }
 
 
 def test_a_task_that_dies_raises_or_hangs_loses_neither_its_report_nor_another_task(tmp_path):

@@ -89,9 +89,9 @@ class Pool:
         try:
             while (waiting or busy) and not self.stopped and time.monotonic() < deadline:
                 if waiting and len(busy) < self.jobs:
-                    task = _next(waiting, [worker.task for worker in busy])
-                    busy.append(idle.pop() if idle else _Worker(self.opener))
-                    busy[-1].start(task, self.folder)
+                    worker = idle.pop() if idle else _Worker(self.opener)
+                    worker.start(_next(waiting, [other.task for other in busy]), self.folder)
+                    busy.append(worker)
                     continue
                 ready = wait([worker.connection for worker in busy], _POLL_SECONDS)
                 for worker in list(busy):
@@ -105,6 +105,8 @@ class Pool:
                             idle.append(worker)
                             waiting += [answer] if answer else []
                             yield Ending(worker.task, seconds=worker.seconds)
+        except OSError as error:  # Such as too many processes. What is done is still reported.
+            self.stopped = f"the survey failed ({error})"
         finally:
             _end([*idle, *busy])
         why = self.stopped or "the time ran out"
