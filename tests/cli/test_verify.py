@@ -149,7 +149,8 @@ def test_a_gzipped_file_is_read_whatever_its_name_and_however_many_pieces_it_has
         assert outcome.code == 1 and "line 2" in outcome.out and "1 of 2 vectors" in outcome.out
     write_vectors("again.gz", read_vectors("v.jsonl.gz"))
     assert len(gzip.decompress(Path("again.gz").read_bytes()).splitlines()) == 2
-    assert mmaspec_command("explain", "again.gz").code != 2
+    assert mmaspec_command("explain", "--file", "again.gz", "--line=1").code == 0
+    assert "Hopper" in mmaspec_command("identify", "again.gz").out
 
 
 def test_gzip_data_that_is_cut_off_damaged_huge_or_an_archive_is_refused(monkeypatch):

@@ -91,8 +91,7 @@ def _pack(work: Path, endings: Sequence[Ending], info: DeviceInfo, heading: str)
     records = [record | describe_device(info) for _, own in said for record in own]
     said.sort(key=lambda pair: all(record["status"] in GOOD for record in pair[1]))
     folders = list(dict.fromkeys(work / ending.task.folder for ending, _ in said))
-    compilers = dict.fromkeys(record["compiler"] for record in records if "compiler" in record)
-    lines = [", ".join([heading, *compilers]), "", *summary(records, [*PARTS, "diagnosis"]), ""]
+    lines = [*summary(records, [*PARTS, "diagnosis"], heading), ""]
     report = "".join(json.dumps(record) + "\n" for record in records).encode()
     contents = archive.Contents(folders, report, archive.LIMIT - len("\n".join(lines)) - 8192)
     if contents.left_out:

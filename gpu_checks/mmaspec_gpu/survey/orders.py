@@ -23,7 +23,7 @@ SHAPES = ((256, 256, 1024), (2048, 2048, 2048), (16, 64, 4096))
 """(M, N, K). A library chooses its kernel by shape, and the last of these invites it to split K."""
 _SEARCHED, _SAVED = 64, 16
 """The sides of the corner of D that is searched, and of that which is saved with its operands."""
-_MOST_FITS = 8
+_MOST_FITS = 100
 
 
 @dataclass(frozen=True)

@@ -23,12 +23,8 @@ def records_of(ending: Ending, folder: Path) -> list[Record]:
     return [heading | record | {"seconds": round(ending.seconds, 1)} for record in found]
 
 
-def summary(records: Sequence[Record], parts: Sequence[str]) -> Iterator[str]:
-    """The lines that say what each part found."""
-    width = max(map(len, parts))
-    for part in parts:
-        if own := [record for record in records if part in record["parts"]]:
-            yield f"{part:{width}}  {_tally(own)}"
+def summary(records: Sequence[Record], parts: Sequence[str], heading: str) -> Iterator[str]:
+    """What was found, and last, where a terminal still shows it, a line for each part."""
     sections = {
         "Mismatches": _mismatches(records),
         "Failed, skipped or not reached": _shortfalls(records),
@@ -40,7 +36,13 @@ def summary(records: Sequence[Record], parts: Sequence[str]) -> Iterator[str]:
     }
     for title, section in sections.items():
         if text := "\n".join(section):
-            yield f"\n{title}:\n{textwrap.indent(text, '  ')}"
+            yield f"{title}:\n{textwrap.indent(text, '  ')}\n"
+    compilers = dict.fromkeys(record["compiler"] for record in records if "compiler" in record)
+    yield ", ".join([heading, *compilers]) + "\n"
+    width = max(map(len, parts))
+    for part in parts:
+        if own := [record for record in records if part in record["parts"]]:
+            yield f"{part:{width}}  {_tally(own)}"
 
 
 def _tally(records: Iterable[Record]) -> str:
@@ -104,4 +106,6 @@ def _swizzles(records: Sequence[Record]) -> Iterator[str]:
 def _details(records: Sequence[Record], *statuses: str) -> Iterator[str]:
     for record in records:
         if record["status"] in statuses:
-            yield f"{record['task']}:\n{textwrap.indent(record['detail'], '  ')}"
+            first, *rest = record["detail"].splitlines()
+            yield f"{record['task']}: {first}"
+            yield from (f"  {line}" for line in rest[:2])
