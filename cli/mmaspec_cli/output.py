@@ -1,16 +1,14 @@
 """Printing: results go to stdout, and all else to stderr."""
 
 import json
+import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from rich.console import Console
-from rich.progress import Progress
-
-from mmaspec.units.describe import unit_name
-from mmaspec.units.instruction import Instruction
+from mmaspec.values.display import table
 
 
 def note(text: str) -> None:
@@ -19,21 +17,16 @@ def note(text: str) -> None:
 
 
 def print_json(record: Mapping[str, Any]) -> None:
-    """Print one line of JSON."""
-    print(json.dumps(record, allow_nan=False), flush=True)
+    """Print one line of JSON. It has no NaN or infinities, so those become strings."""
+    text = json.dumps(record)
+    if "NaN" in text or "Infinity" in text:
+        text = json.dumps(json.loads(text, parse_constant=lambda word: str(float(word))))
+    print(text, flush=True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print aligned columns. Nothing is wrapped or cut, so that names can be copied."""
-    lines = [list(header), *([str(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
-
-
-def unit_cells(op: Instruction) -> list[str]:
-    """A unit's cells under the headings Architecture and Instruction."""
-    return [unit_name(op), "(custom unit)" if op.family == "custom" else op.name]
+    """Print aligned columns."""
+    print(table(header, rows))
 
 
 @contextmanager
@@ -42,19 +35,21 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
 
     A terminal gets a bar. Anything else gets a line every ten seconds, so short work is silent.
     """
-    console = Console(stderr=True)
-    bar = Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty())
-    task, last_line = bar.add_task(description, total=None), console.get_time()
+    last_line = time.monotonic()
 
     def report(done: int, total: int) -> None:
         nonlocal last_line
-        bar.update(task, completed=done, total=total)
-        if not console.is_terminal and console.get_time() - last_line >= 10:
-            last_line = console.get_time()
+        if time.monotonic() - last_line >= 10:
+            last_line = time.monotonic()
             note(f"{description}: {100 * done // max(total, 1)}%")
 
-    if console.is_terminal:
-        with bar:
-            yield report
-    else:
+    if not (sys.stderr.isatty() or os.environ.get("FORCE_COLOR")):
         yield report
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -27,6 +27,8 @@ from mmaspec.units.instruction import Instruction
 from mmaspec.values.arrays import as_array, round_to, to_bits
 from mmaspec.values.recode import Bits, bits_dtype
 
+MOST_TILES = 1 << 18
+
 
 def gemm(
     A: Any,
@@ -168,11 +170,13 @@ def _by_tiles(task: Summation, batch: Batch, engine: Engine, progress: Progress 
     if not (order.tile and (order.stagger or order.stream) and count * rows * columns):
         return engine.run(task, batch, progress)
     height, width = order.tile[0] or rows, order.tile[1] or columns
-    corners = list(product(range(0, rows, height), range(0, columns, width)))
+    down, across = range(0, rows, height), range(0, columns, width)
+    if (tiles := len(down) * len(across)) > MOST_TILES:
+        raise InputError(f"the order has {tiles:,} output tiles, past the limit of {MOST_TILES:,}")
     D, done = engine.empty((*batch.shape, rows, columns), bits_dtype(task.output_format)), 0
-    for number, (row, column) in enumerate(corners):
+    for number, (row, column) in enumerate(product(down, across)):
         tile = np.s_[row : row + height, column : column + width]
-        route = route_of(order, op, length, number, len(corners))
+        route = route_of(order, op, length, number, tiles)
         D[..., *tile] = part = engine.run(replace(task, route=route), batch.within(*tile), None)
         done += part.size * length
         if progress:
