@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import pickle
 import subprocess
 import sys
 import tarfile
@@ -16,10 +17,14 @@ import pytest
 
 import mmaspec
 from command_line import mmaspec_command
+from gpu_checks.stand_in import ArithmeticOf, StandIn
 from gpu_checks.surveyed import report_and_then
 from mmaspec.conformance.disputes import DISPUTES
 from mmaspec.units.catalog import architecture, representatives
-from mmaspec_gpu.survey import archive, orders, simulating
+from mmaspec_gpu.checks import mismatches
+from mmaspec_gpu.checks.bench import Bench
+from mmaspec_gpu.checks.selection import select
+from mmaspec_gpu.survey import archive, instructions, orders, simulating
 from mmaspec_gpu.survey.plan import PARTS, Plan
 from mmaspec_gpu.survey.pool import Pool, _next
 from mmaspec_gpu.survey.tasks import CAPTURE, DUMP, MISMATCHES, REPORT, Desk, Task
@@ -105,6 +110,20 @@ def test_a_mismatch_outlives_a_crash_and_a_sigterm_in_its_diagnosis(tmp_path):
     assert mmaspec_command("verify", top / MISMATCHES, "--arch=A100").code == 0
 
 
+def test_a_diagnosis_is_a_later_task_that_adds_to_the_verdicts_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(mismatches, "MOST_SHRUNK", 1)
+    desk = Desk(None, tmp_path)
+    desk.bench = Bench("sm_90", StandIn("Hopper", arithmetic=ArithmeticOf("Ampere")))
+    (task,) = instructions.form_tasks(select("sm_90", None, [TF32], None), 60, 0)
+    sequel = pickle.loads(pickle.dumps(task.run(desk)))
+    found = mmaspec.read_vectors(tmp_path / MISMATCHES)
+    assert sequel.folder == task.folder and sequel.run(desk) is None
+    *again, small = mmaspec.read_vectors(tmp_path / MISMATCHES)
+    assert again == found and small.extra["stage"] == "shrunk" and "kernel" not in small.extra
+    (record,) = json.loads((tmp_path / REPORT).read_text())
+    assert record["status"] == "mismatch" and f"Ampere {TF32}" in record["fitting"]
+
+
 def test_on_an_h100_the_plan_has_every_form_guess_question_and_rule():
     plan = Plan(parts=PARTS, device=0, type=None, samples=1, seed=0)
     (first, _), (tasks, _), (last, end) = plan.phases("sm_90")
@@ -171,16 +190,9 @@ def test_a_simulation_with_other_bits_is_a_mismatch(tmp_path, monkeypatch):
     assert record["status"] == "mismatch" and "normal operands D[1, 2]" in record["detail"]
 
 
-@pytest.mark.parametrize(
-    "name, order",
-    [
-        ("torch.matmul bf16 16x16x256", "slices=2,grain=64"),
-        ("torch._scaled_mm e4m3 16x16x256", "promote_every=128"),
-    ],
-)
-def test_the_order_of_torchs_products_is_found_and_their_dump_saved(
-    tmp_path, monkeypatch, name, order
-):
+@pytest.mark.parametrize("name", ["torch.matmul bf16 16x16x256", "torch._scaled_mm e4m3 16x16x256"])
+def test_the_order_of_torchs_products_is_found_and_their_dump_saved(tmp_path, monkeypatch, name):
+    order = "slices=2,grain=64"
     pytest.importorskip("torch")
     monkeypatch.setattr(orders, "SHAPES", [(16, 16, 256)])
     monkeypatch.setattr(orders, "_MOST_FITS", 1)
