@@ -49,7 +49,7 @@ def check_arithmetic(
                 result.answers = list(map(answer, open_questions(model), trial.got.tolist()))
             record(bench, result, trial)
         result.unspecified = unspecified_outcomes(trials)
-        if result.status is not Status.MISMATCH:
+        if not result.wrong:
             result.status = Status.PASS if subject.modelled else Status.UNMODELLED
     return result
 
