@@ -35,11 +35,11 @@ _LIBC = ctypes.CDLL(None)
 
 
 @cache
-def _scheduler():
+def scheduler():
     with TemporaryDirectory() as folder:
         source, binary = Path(__file__).with_name("thread_blocks.c"), Path(folder, "blocks.so")
         subprocess.run(["gcc", "-shared", "-fPIC", "-Werror", source, "-o", binary], check=True)
-        library = ctypes.CDLL(str(binary))
+        library = ctypes.CDLL(str(binary), ctypes.RTLD_GLOBAL)
     for name in ("cpu_thread", "cpu_block", "cpu_barrier"):
         llvm.add_symbol(name, ctypes.cast(getattr(library, name), ctypes.c_void_p).value)
     return library
@@ -83,7 +83,7 @@ class CpuDevice:
 
     def load(self, module, entry):
         assert entry == ENTRY
-        _scheduler()
+        scheduler()
         self.kernels.append(_callable(module.source))
         return len(self.kernels) - 1
 
@@ -114,14 +114,16 @@ class CpuDevice:
         assert len(words) == count and 0 < blocks * threads < 2**32
         self.launches += 1
         packed = (ctypes.c_int64 * count)(*words)
-        if _scheduler().cpu_launch(function, packed, blocks, threads, self.backwards):
-            raise DeviceError("some threads ended while others waited at a barrier")
+        if scheduler().cpu_launch(function, packed, blocks, threads, self.backwards):
+            raise DeviceError(
+                "a bad address, or threads that ended while others waited at a barrier"
+            )
 
 
-def plug_in(monkeypatch, device, change=str):
-    """Make it this machine's GPU. `change` is as for `CpuAssembler`."""
+def plug_in(monkeypatch, device, assembler=None):
+    """Make it this machine's GPU."""
     monkeypatch.setattr(devices, "open_device", lambda index: device)
-    monkeypatch.setattr(gpu, "Assembler", lambda *target: CpuAssembler(change))
+    monkeypatch.setattr(gpu, "Assembler", lambda *target: assembler or CpuAssembler())
     return device
 
 
