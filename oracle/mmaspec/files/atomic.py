@@ -1,5 +1,6 @@
 """Writing a file so that it appears whole or not at all."""
 
+import gzip
 import os
 import secrets
 import signal
@@ -9,12 +10,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from mmaspec.errors import InputError
 
 _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _unfinished: set[Path] = set()
+
+
+def names_gzip(path: str | os.PathLike[str]) -> bool:
+    """Whether a file that is to be written is to be gzipped."""
+    return Path(path).suffix.lower() == ".gz"
 
 
 @contextmanager
@@ -23,6 +29,16 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
     It takes the mode of a file that it replaces, and its owner and group where that is allowed.
     """
+    with _renamed(path) as file:
+        if names_gzip(path):
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as zipped:
+                yield cast(BinaryIO, zipped)
+        else:
+            yield file
+
+
+@contextmanager
+def _renamed(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     try:
         old = os.stat(path) if os.path.exists(path) else None
