@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).parent / "_ext"))
 project = "mmaspec"
 release = mmaspec.__version__
 
-extensions = ["myst_parser", "sphinx.ext.autodoc", "spec_pages"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx_copybutton", "spec_pages"]
 root_doc = "docs/index"
 include_patterns = ["docs/**.md", "spec/**.md"]
 exclude_patterns = [".*", "build", "docs/_build", "spec/architectures/_template.md"]
@@ -26,11 +26,17 @@ autodoc_mock_imports = ["torch"]
 python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
 
+copybutton_prompt_text = r"\$ |>>> |\.\.\. "
+copybutton_prompt_is_regexp = True
+copybutton_line_continuation_character = "\\"
+copybutton_exclude = ".linenos, .go"  # A command is copied without its prompt and its output.
+
 html_theme = "furo"
 html_title = project
 html_math_renderer = "mathml"
 html_static_path = ["_static"]
 html_css_files = ["spec.css"]
+html_js_files = [(name, {"defer": "defer"}) for name in ("copying.js", "fitting.js")]
 html_additional_pages = {"index": "redirect.html"}
 html_copy_source = False
 html_show_copyright = False

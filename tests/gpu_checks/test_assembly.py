@@ -13,16 +13,16 @@ from mmaspec import instruction, instructions
 from mmaspec.arithmetic import ScalarSum, WidenedHalves
 from mmaspec.arithmetic.compiled import ConvertedSum
 from mmaspec.units.catalog import representatives
-from mmaspec.units.names import read_amd, sass_names
+from mmaspec.units.names import read_amd
 from mmaspec_gpu.checks.swizzle import STEPS
 from mmaspec_gpu.compilers import amd, compiler, find_compilers
 from mmaspec_gpu.kernels import generate, has_kernel
 from mmaspec_gpu.kernels.program import entry_name
+from spec_pages.sass import matrix_opcodes
 
 NVIDIA = ("sm_75", "sm_80", "sm_89", "sm_90a", "sm_120a")
 ASSUMED = ("sm_103a", "sm_110a", "sm_121a")
 AMD = ("gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1151", "gfx1201")
-BLACKWELLS = ("Blackwell", "Blackwell Ultra", "Thor", "RTX Blackwell", "DGX Spark")
 NVDISASM = distribution("nvidia-cuda-nvdisasm").locate_file("nvidia/cu13/bin/nvdisasm")
 MATRIX = re.compile(r"[A-Z]+MMA\b")
 
@@ -48,48 +48,6 @@ def disassemble(folder):
         for name, body in re.findall(r"^\.text\.(\w+):(.*?)(?=^//-----|\Z)", text, re.S | re.M):
             kernels[name] = re.findall(r"\*/\s+(?:@!?U?P\d )?([A-Z][\w.]*)", body.upper())
     return kernels
-
-
-def matrix_opcodes(op):
-    """The matrix instructions that a kernel should hold, and how many of each."""
-    rule, k, d = op.arithmetic, op.k, op.d_format.name.upper()
-    suffix = {"bf16": ".BF16", "tf32": ".TF32"}.get(op.a_format.name, "")
-    if isinstance(rule, ScalarSum):
-        return {}
-    if isinstance(rule, WidenedHalves):
-        return {f"HMMA.{'SP.' * bool(op.sparsity)}168{k // 2}.{d}": 2}
-    if op.family.startswith("tcgen05"):
-        letter = "I" if rule.integer else {8: "H", 16: "H", 32: "Q", 64: "O"}[op.dense.k]
-        sixteen = ".BLOCK16" if op.arch == "Blackwell Ultra" else ".4X"
-        return {f"UTC{letter}MMA{op.form.variant and '.WS'}{sixteen * (rule.scale_block == 16)}": 1}
-    if d == "F64" and (op.arch in BLACKWELLS or op.family == "wmma"):
-        shape = "884" if op.arch in ("Ampere", "Ada Lovelace") else "8X8X4"
-        direction = "".join(re.findall(r"\.R[ZMP]\b", op.name.upper()))
-        return {f"DMMA.{shape}{direction}": op.m // 8 * k // 4}
-    if op.family == "wmma":
-        depth = 4 if k == 8 else 8 if op.arch == "Turing" else 16
-        accumulator = d if op.c_format == op.d_format else "F32"
-        return {f"HMMA.168{depth}.{accumulator}{suffix}": 2 * k // depth}
-    if op.blocks > 1:
-        return {f"{sass_names(op.form, 8, 8)[0]}.STEP{step}": 1 for step in range(int(d[1:]) // 8)}
-    if names := sass_names(op.form, op.m, op.n):
-        return {names[-(op.arch == "Hopper")]: 1}
-    return narrow_integer_opcodes(op)
-
-
-def narrow_integer_opcodes(op):
-    """The same for mma's integer forms that some architectures build from others."""
-    width, late = op.a_format.width, op.arch in BLACKWELLS
-    if width == 1 and late:
-        return {"IMMA.16832.U8.U8": op.k // 32}
-    if width == 1:
-        built = op.arch == "Hopper" and "xor" in op.name
-        return {f"BMMA.{op.m}8{op.k}.{'AND' if built else op.name[-8:-5].upper()}.POPC": 1 + built}
-    start = f"IMMA.{'SP.' * bool(op.sparsity)}{16 if late else op.m}8"
-    types = f"{op.a_format}.{op.b_format}".upper()
-    if width == 4 and (late or op.arch == "Hopper"):
-        return {f"{start}{op.k // 2}.{types.replace('4', '8')}": 2}
-    return {f"{start}{op.k}.{types}{'.SAT' * ('satfinite' in op.name)}": 1}
 
 
 def in_order(opcodes, *prefixes):

@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import mmaspec.architectures
 from mmaspec.architectures import all_architectures
@@ -11,17 +12,8 @@ from mmaspec.architectures.definition import Architecture
 from mmaspec.units.catalog import representatives
 from mmaspec.units.describe import describe_shapes, folded_name
 from mmaspec.units.instruction import Instruction
-from spec_pages import changes, evidence, units
-from spec_pages.markup import (
-    architecture_link,
-    folded,
-    grouped,
-    instruction_name,
-    listed,
-    sentence,
-    slug,
-    table,
-)
+from spec_pages import changes, evidence, gpus, units
+from spec_pages.markup import folded, grouped, instruction_name, listed, sentence, slug, table
 
 _ORDERED = "::ordered_metadata"
 _AMD_PAIRS = {
@@ -36,15 +28,16 @@ def overview() -> str:
     """Every architecture, and the table of contents of their pages."""
     rows = [
         [
-            architecture_link(arch.name),
-            f"`{arch.targets[0]}`",
+            gpus.link(arch.name),
+            f"{arch.products}<br>`{arch.targets[0]}`",
             f"{evidence.shown(arch.source.level)} " * arch.assumed + summary(arch),
         ]
         for arch in all_architectures()
     ]
     pages = "\n".join(slug(arch.name) for arch in all_architectures())
     contents = f"```{{toctree}}\n:hidden:\n\n{pages}\n```"
-    return f"{table(['Architecture', 'Target', 'In short'], rows)}\n\n{contents}"
+    header = ["Architecture", "Products and target", "In short"]
+    return f"{table(header, rows, 'stacked')}\n\n{contents}"
 
 
 def summary(arch: Architecture) -> str:
@@ -56,6 +49,7 @@ def summary(arch: Architecture) -> str:
     return sentence(str(own.__doc__).split(": ", 1)[-1])
 
 
+@cache
 def taken_for(arch: Architecture) -> Architecture:
     """The established architecture that has the most of an assumed one's forms."""
     established = (other for other in all_architectures() if not other.assumed)
@@ -77,7 +71,8 @@ def instructions(arch: Architecture) -> str:
     """A section for each family, with every instruction's rule, parameters and evidence."""
     families = grouped(representatives(arch.name), lambda op: op.family).values()
     ordered = sorted(families, key=lambda ops: bool(ops[0].sparsity))
-    return "\n\n".join(part for ops in ordered for part in _family(ops))
+    sections = (part for ops in ordered for part in _family(ops))
+    return "\n\n".join([units.key(representatives(arch.name)), *sections])
 
 
 def _family(ops: Sequence[Instruction]) -> Iterator[str]:
@@ -90,17 +85,20 @@ def _family(ops: Sequence[Instruction]) -> Iterator[str]:
     if any(_ORDERED in op.name for op in ops):
         yield f"Each is also spelt with `sp{_ORDERED}`, which allows only ascending indices."
     for integer, some in grouped(ops, lambda op: op.arithmetic.integer).items():
-        rows = table(["Instructions", "Arithmetic", "Evidence"], _rows(some), "forms stacked")
+        rows = table(
+            ["Instructions", "Rule and parameters", "Evidence"], _rows(some), "forms stacked"
+        )
         title = "Integer instructions" if integer else "Floating-point instructions"
         yield folded(title, rows) if integer or ops[0].sparsity else rows
     if variants := [op for op in ops if op.form.variant]:
         yield (
-            "A variant's qualifier goes before the shape. It has the plain form's arithmetic, "
-            f"with the evidence {evidence.levels(variants)}, and other shapes:"
+            "A variant, such as `.ws`, is named before the shape. It is given the plain "
+            f"instruction's arithmetic, with this evidence: {evidence.levels(variants)}."
         )
-    for shapes, group in grouped(ops, lambda op: describe_shapes(op.form)).items():
-        if shapes:
-            yield f"- {_variants(group, ops)}: {shapes}"
+    if shaped := [op for op in ops if len(op.form.shapes) > 1]:
+        yield "The names' M and N may be:"
+    for shapes, group in grouped(shaped, lambda op: describe_shapes(op.form)).items():
+        yield f"- {_variants(group, ops)}: {shapes}"
 
 
 def _variants(some: Sequence[Instruction], family: Sequence[Instruction]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from mmaspec.architectures import all_architectures
 from mmaspec.architectures.definition import Architecture
 from mmaspec.arithmetic import Arithmetic
+from mmaspec.arithmetic.parameters import parameters_of
 from mmaspec.units.catalog import representatives
 from mmaspec.units.instruction import Instruction
 from spec_pages import units
@@ -38,7 +39,7 @@ def between(old: Architecture, new: Architecture) -> str:
     order = sorted(rows, key=lambda kind: {"New": 1, "Gone": 2}.get(kind, 0))
     cells = [[kind, "<br>".join(described(rows[kind]))] for kind in order if rows[kind]]
     cells += [["Unchanged", f"The other instructions of {unchanged}"]] if unchanged else []
-    return table(["Change", "Instructions"], cells)
+    return table(["Change", "Instructions"], cells, "stacked")
 
 
 def _by_signature(arch: Architecture) -> dict[Hashable, Instruction]:
@@ -56,13 +57,14 @@ def _change(old: Instruction | None, new: Instruction) -> str:
 
 def _differences(old: Arithmetic, new: Arithmetic) -> Iterator[str]:
     if old.name != new.name:
-        yield f"Rule {units.rule_link(old)} → {units.rule_link(new)}"
+        yield f"Rule {units.rule_title(old)} → {units.rule_title(new)}"
         return
     before = units.parameters(old)
     for name, value in units.parameters(new).items():
         was, now = units.show_parameter(before[name]), units.show_parameter(value)
         if was != now:
-            yield f"`{name}` {was}&nbsp;→&nbsp;{now}"
+            letter = parameters_of(new)[name].letter
+            yield f"{f'${letter}$ ' * bool(letter)}`{name}` {was}&nbsp;→&nbsp;{now}"
 
 
 def described(ops: Iterable[Instruction]) -> Iterator[str]:

@@ -1,18 +1,40 @@
 """The matrix of differences, and each architecture's distinguishing inputs."""
 
+import pickle
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
 
+import mmaspec
+import mmaspec_proofs
 from mmaspec.architectures.definition import Architecture
+from mmaspec.files.atomic import atomic_write
 from mmaspec.files.vectors import Vector
-from mmaspec.units.catalog import architecture_names, established_names
+from mmaspec.units.catalog import established_names
 from mmaspec.units.defaults import default_instruction
 from mmaspec_cli.dot_input import EXAMPLE
 from mmaspec_proofs.distinguishing.matrix import Difference, differences
-from spec_pages import inputs, units
-from spec_pages.markup import architecture_link, badge, grouped, listed, slug, table
+from spec_pages import gpus, inputs, units, witnesses
+from spec_pages.markup import badge, folded, grouped, listed, slug, table
 
-_all = cache(partial(differences, mixed=False))
+_KEPT = Path(__file__).parents[2] / "_build"
+
+
+@cache
+def _all() -> list[Difference]:
+    """They take longer than all the other tables, so they are kept until the code changes."""
+    digest = sha256()
+    for package in (mmaspec, mmaspec_proofs):
+        for source in sorted(Path(package.__path__[0]).rglob("*.py")):
+            digest.update(source.read_bytes())
+    path = _KEPT / f"differences-{digest.hexdigest()[:16]}.pickle"
+    if not path.exists():
+        _KEPT.mkdir(exist_ok=True)
+        with atomic_write(path) as file:
+            pickle.dump(differences(mixed=False), file)
+    rows: list[Difference] = pickle.loads(path.read_bytes())
+    return rows
 
 
 def summary() -> str:
@@ -41,7 +63,7 @@ def _section(alike: Sequence[Sequence[Difference]]) -> Iterator[str]:
     name = f"{rows[0].type} into {rows[0].first.d_format}"
     yield f"## {name}"
     if all(row.verdict == "equivalent" for row in rows):
-        archs = listed(op.arch for row in rows for op in (row.first, row.second))
+        archs = listed(gpus.link(op.arch) for row in rows for op in (row.first, row.second))
         yield f"{badge('equivalent', 'good')} on all that have it: {archs}."
     else:
         yield from _matrix(name, rows)
@@ -50,8 +72,8 @@ def _section(alike: Sequence[Sequence[Difference]]) -> Iterator[str]:
 
 
 def _matrix(name: str, rows: Sequence[Difference]) -> Iterator[str]:
-    witnesses = grouped((row for row in rows if row.vectors), _input)
-    numbers = {text: number for number, text in enumerate(witnesses, 1)}
+    by_input = grouped((row for row in rows if row.vectors), _input)
+    numbers = {text: number for number, text in enumerate(by_input, 1)}
 
     def cell(row: Difference) -> str:
         if not row.vectors:
@@ -61,55 +83,49 @@ def _matrix(name: str, rows: Sequence[Difference]) -> Iterator[str]:
 
     by_second = grouped(rows, lambda row: row.second.arch)
     lines = [
-        f'<tr><th scope="row">{arch}</th>{"".join(map(cell, by_second[arch]))}</tr>'
+        f'<tr><th scope="row">{gpus.title(arch)}</th>{"".join(map(cell, by_second[arch]))}</tr>'
         for arch in by_second
     ]
     firsts = grouped(rows, lambda row: row.first.arch)
-    footer = "".join(f'<th scope="col"><span>{arch}</span></th>' for arch in firsts)
+    footer = "".join(f'<th scope="col"><span>{gpus.title(arch)}</span></th>' for arch in firsts)
     yield f'<table class="matrix">{"".join(lines)}<tr><th></th>{footer}</tr></table>'
-    if witnesses:
-        listing = [
-            [f'<b id="{slug(name)}-{number}">{number}</b>', text, _results(witnesses[text])]
-            for text, number in numbers.items()
-        ]
-        yield table(["No.", "Input", "Results"], listing)
+    for text, number in numbers.items():
+        yield f'<span id="{slug(name)}-{number}" class="anchor"></span>'
+        vectors = (vector for row in by_input[text] for vector in row.vectors)
+        yield witnesses.on_several(f"Witness {number}", vectors)
 
 
 def _input(row: Difference) -> str:
     return inputs.in_values(row.vectors[0])
 
 
-def _results(rows: Sequence[Difference]) -> str:
-    vectors = [vector for row in rows for vector in row.vectors]
-    vectors.sort(key=lambda vector: architecture_names().index(vector.op.arch))
-    by_result = grouped(vectors, lambda vector: inputs.number(vector.d, vector.op.d_format))
-    return "<br>".join(
-        f"{result} <small>on {listed(vector.op.arch for vector in group)}</small>"
-        for result, group in by_result.items()
-    )
+def _pair(rows: Sequence[Difference]) -> Iterator[str]:
+    """Every comparison of two architectures. Types with the same outcome share a paragraph."""
 
+    def outcome(row: Difference) -> Hashable:
+        results = (inputs.number(vector.d, vector.op.d_format) for vector in row.vectors)
+        return row.verdict, row.vectors and _input(row), *results
 
-def _pair(rows: Sequence[Difference]) -> str:
-    """Every comparison of two architectures. Types with the same outcome share a row."""
+    def types(some: Sequence[Difference]) -> str:
+        kinds = grouped((row.first for row in some), units.results)
+        return "; ".join(units.operands(ops) + into for into, ops in kinds.items())
 
-    def outcome(row: Difference) -> str:
-        if row.vectors:
-            return f"{_input(row)}<br>{_results([row])}"
-        return badge(row.verdict, "good" if row.verdict == "equivalent" else "weak")
-
-    cells = []
-    for text, alike in grouped(rows, outcome).items():
-        kinds = grouped((row.first for row in alike), units.results)
-        types = [units.operands(ops) + into for into, ops in kinds.items()]
-        cells.append(["<br>".join(types), text])
-    return table(["Types", "An input on which they differ"], cells)
+    for alike in sorted(grouped(rows, outcome).values(), key=lambda some: bool(some[0].vectors)):
+        first, *others = alike
+        if first.vectors:
+            yield witnesses.on_several(types([first]), first.vectors)
+            yield f"The same values give those results for {types(others)}." * bool(others)
+        elif first.verdict == "equivalent":
+            yield f"They are {badge('proved equivalent', 'good')} for {types(alike)}."
+        else:
+            yield f"Whether they differ is {badge(first.verdict, 'weak')} for {types(alike)}."
 
 
 def against(arch: Architecture, other: Architecture) -> str:
     """The comparisons of two architectures."""
     names = {arch.name, other.name}
     rows = [row for row in _all() if {row.first.arch, row.second.arch} == names]
-    return _pair(rows) if rows else f"It shares no type with {architecture_link(other.name)}."
+    return "\n\n".join(_pair(rows)) if rows else f"It shares no type with {gpus.link(other.name)}."
 
 
 def example() -> str:
@@ -121,7 +137,9 @@ def example() -> str:
         vectors.append(Vector.computed(op, given.a, given.b, given.c))
     by_result = grouped(vectors, lambda vector: inputs.value(vector.d, vector.op.d_format))
     rows = [
-        [result, listed(architecture_link(vector.op.arch) for vector in group)]
+        [result, listed(gpus.link(vector.op.arch) for vector in group)]
         for result, group in by_result.items()
     ]
-    return table(["Result", "Architectures"], rows)
+    details = witnesses.on_several("Example", vectors)
+    more = folded("The instructions, the bit patterns and a command that repeats this", details)
+    return f"{table(['Result', 'Architectures'], rows)}\n\n{more}"

@@ -7,13 +7,13 @@ from mmaspec.conformance.disputes import DISPUTES, Dispute
 from mmaspec.formats import F16
 from mmaspec.values.exact import value_of
 from mmaspec.values.text import parse_number, show_value
-from spec_pages import inputs
-from spec_pages.markup import architecture_link, badge, instruction_name, listed, plain, table
+from spec_pages import evidence, inputs, units, witnesses
+from spec_pages.markup import badge, listed, plain, signed, table
 
 
 def other_model() -> str:
     """Whose the other model is."""
-    return listed(dispute.credit for dispute in DISPUTES)
+    return listed(evidence.with_links(dispute.credit) for dispute in DISPUTES)
 
 
 def between_models() -> str:
@@ -23,15 +23,11 @@ def between_models() -> str:
 
 def _dispute(dispute: Dispute) -> Iterator[str]:
     op = dispute.op
-    yield f"### {dispute.name}"
-    yield plain(dispute.question)
-    c = inputs.number(dispute.vector.c, op.c_format)
-    yield f"Run {instruction_name(op.name)} on {architecture_link(op.arch)}, with $c$ = {c} and:"
-    yield inputs.in_bits(dispute.vector)
+    yield f"({dispute.name})=\n### {signed(plain(dispute.question))}"
+    yield witnesses.on_one("The oracle's answer", [dispute.vector])
     theirs = value_of(dispute.theirs, op.d_format)
     other = inputs.number(dispute.theirs, op.d_format) if theirs == theirs else "a NaN"
-    ours = inputs.number(dispute.ours, op.d_format)
-    yield f"The oracle gives {ours}, and the other model {other}."
+    yield f"The other model gives {other}. `mmaspec check` calls this question `{dispute.name}`."
 
 
 def long_product(reported: Mapping[str, str]) -> str:
@@ -41,7 +37,9 @@ def long_product(reported: Mapping[str, str]) -> str:
     rows = []
     for gpu, theirs in reported.items():
         op = mmaspec.default_instruction(gpu, "f16")
-        ours = show_value(2**20 - value_of(op.reference(a, b, 0), op.d_format))
+        d = op.reference(a, b, 0)
+        ours = show_value(2**20 - value_of(d, op.d_format))
         verdict = badge("agrees", "good") if ours == theirs else badge("open", "bad")
-        rows.append([gpu, theirs, ours, verdict])
-    return table(["GPU", "Reported", "Oracle", "Status"], rows)
+        rows.append([units.named(op), f"`{op.d_format.hex(d)}`", ours, theirs, verdict])
+    header = ["Instruction", "The oracle's $d$", "Its $2^{20} - d$", "The paper's", "Status"]
+    return table(header, rows, "stacked")

@@ -13,7 +13,7 @@ def drawing() -> str:
     ]
     fields = ("sign", "exponent", "fraction", "ignored")
     legend = " ".join(f'<span><i class="{field}"></i> {field}</span>' for field in fields)
-    drawn = f'<div class="scroll"><table>{"".join(rows)}</table></div>'
+    drawn = f"<table>{''.join(rows)}</table>"
     return f'<figure class="fields">{drawn}<figcaption>{legend}</figcaption></figure>'
 
 

@@ -1,10 +1,12 @@
 """One input and its results, as the pages show them."""
 
-from mmaspec.explaining.trace_text import short_value
+import re
+
+from mmaspec.explaining.trace_text import short_value, show_result
 from mmaspec.files.vectors import Vector
 from mmaspec.formats import Format
-from mmaspec.values.exact import Value, value_of
-from spec_pages.markup import table, value_html
+from mmaspec.values.exact import Value
+from spec_pages.markup import value_html
 
 
 def exact(number: Value) -> str:
@@ -14,28 +16,20 @@ def exact(number: Value) -> str:
 
 def value(bits: int, format: Format) -> str:
     """A bit pattern's exact value."""
-    number = value_of(bits, format)
-    negative_zero = number == 0 and bits & format.sign_bit
-    return "−0" if negative_zero else exact(number)
+    return value_html(_typed(bits, format))
+
+
+def _typed(bits: int, format: Format) -> str:
+    return show_result(bits, format).partition(" = ")[2]
 
 
 def number(bits: int, format: Format) -> str:
     """A bit pattern, and its value."""
-    return f'<span class="whole">`{format.hex(bits)}` = {value(bits, format)}</span>'
+    return f'`{format.hex(bits)}` = <span class="whole">{value(bits, format)}</span>'
 
 
 def _positions(vector: Vector) -> list[int]:
     return [i for i, pair in enumerate(zip(vector.a, vector.b, strict=True)) if any(pair)]
-
-
-def in_bits(vector: Vector) -> str:
-    """A table of the bit patterns of a and b, less the positions where both are +0."""
-    op = vector.op
-    rows = [
-        [i, number(vector.a[i], op.a_format), number(vector.b[i], op.b_format)]
-        for i in _positions(vector)
-    ]
-    return table(["$i$", "$a_i$", "$b_i$"], rows)
 
 
 def in_values(vector: Vector) -> str:
@@ -55,9 +49,14 @@ def in_values(vector: Vector) -> str:
 
 def _factors(vector: Vector, position: int) -> str:
     op = vector.op
-    factors = [value(vector.a[position], op.a_format), value(vector.b[position], op.b_format)]
+    factors = [_typed(vector.a[position], op.a_format), _typed(vector.b[position], op.b_format)]
     if op.scale_format:
         block = position // op.scale_block
-        factors += [value(one[block], op.scale_format) for one in (vector.scale_a, vector.scale_b)]
+        factors += [_typed(one[block], op.scale_format) for one in (vector.scale_a, vector.scale_b)]
     times = " × " if op.arithmetic.multiplies else " xor "
-    return times.join(f"({one})" if "+" in one or "−2<" in one[1:] else one for one in factors)
+    return value_html(times.join(map(factor, factors)))
+
+
+def factor(text: str) -> str:
+    """A value's text, in brackets if it is a sum."""
+    return f"({text})" if re.search(r"\d ?[-+]", text) else text

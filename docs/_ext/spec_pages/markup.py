@@ -45,11 +45,6 @@ def slug(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", name.lower())
 
 
-def architecture_link(name: str) -> str:
-    """A link to an architecture's page."""
-    return f"[{name}](/spec/architectures/{slug(name)}.md)"
-
-
 def instruction_name(name: str) -> str:
     """An instruction's name as code, which may wrap after a dot."""
     return f'<code class="literal">{escape(name).replace(".", ".<wbr>")}</code>'
@@ -65,10 +60,23 @@ def badge(text: str, tone: str) -> str:
     return f'<span class="badge {tone}">{text}</span>'
 
 
+def raised(text: str) -> str:
+    """Text with its exponents raised. The caret stays, unseen, so a copy is the same number."""
+
+    def power(match: re.Match[str]) -> str:
+        before, after = ("^(", _unseen(")")) if match[2] else ("^", "")
+        return f"<sup>{_unseen(before)}{signed(match[1] or match[2])}{after}</sup>"
+
+    return re.sub(r"\^(?:(-?\d+)|\((.*?)\))", power, text)
+
+
+def _unseen(text: str) -> str:
+    return f'<span class="unseen">{text}</span>'
+
+
 def value_html(text: str) -> str:
-    """Text that holds values such as -3*2^-26, with their exponents raised."""
-    text = text.replace("*", "·")
-    return signed(re.sub(r"\^(-?\d+)", r"<sup>\1</sup>", escape(text)))
+    """Text that holds values such as -3*2^-26."""
+    return signed(raised(escape(text.replace("*", "·"))))
 
 
 def plain(text: str) -> str:

@@ -12,8 +12,8 @@ from mmaspec.units.catalog import instruction
 from mmaspec.units.describe import describe_unspecified
 from mmaspec.units.instruction import Instruction
 from mmaspec.values.text import parse_number
-from spec_pages import evidence, units
-from spec_pages.markup import architecture_link, grouped, listed, plain, table
+from spec_pages import evidence, gpus, units
+from spec_pages.markup import grouped, instruction_name, listed, plain, signed, table
 
 _UNUSED = "No built-in instruction follows this rule."
 
@@ -29,11 +29,11 @@ def overview() -> str:
         [
             units.rule_title(rule),
             inspect.getdoc(rule),
-            listed(architecture_link(op.arch) for op in _users(rule.name)) or "Custom units",
+            listed(gpus.link(op.arch) for op in _users(rule.name)) or "Custom units",
         ]
         for rule in sorted(RULES.values(), key=lambda rule: rule.number)
     ]
-    return table(["Rule", "In short", "Architectures"], rows)
+    return table(["Rule", "In short", "Architectures"], rows, "stacked")
 
 
 def contents() -> str:
@@ -78,7 +78,7 @@ def facts(rule: str) -> str:
     unknown = describe_unspecified(ops[0].arithmetic)
     start = f"**Unspecified:** {unknown}. The oracle's" if unknown else "This rule's"
     questions = [
-        f"- [{plain(one.question)}](/spec/evidence.md#{one.name})"
+        f"- [{signed(plain(one.question))}](/spec/evidence.md#{one.name})"
         for one in DISPUTES
         if one.op.arithmetic.name == rule
     ]
@@ -104,7 +104,7 @@ def parameters(rule: str) -> str:
     letters = [f"${x}$" if (x := declared[key].letter) else f"`{key}`" for key in names]
     rows = [
         [
-            listed(architecture_link(op.arch) for op in group),
+            listed(gpus.link(op.arch) for op in group),
             units.operands(group),
             group[0].c_format,
             group[0].d_format,
@@ -115,16 +115,26 @@ def parameters(rule: str) -> str:
         for group in _rows(ops)
     ]
     header = ["Architectures", "A and B", "C", "D", *scaled, *letters]
-    note = "Each [architecture's page](/spec/architectures/index.md) has this by instruction."
-    return f"{table(header, rows, 'parameters')}\n\n{note}"
+    note = "For one instruction's parameters, [look it up](/spec/instructions.md)."
+    return "\n\n".join([table(header, rows, "parameters"), units.key(ops), note])
 
 
 def examples_in(page: str) -> str:
     """The parameters of each instruction that a page's examples give a name to."""
     calls = re.findall(r'>>> (\w+) = mmaspec\.instruction\([\s.]*"(.+?)", "(.+?)"', page)
-    rows = [[f"`{label}`", units.in_full(instruction(arch, name))] for label, arch, name in calls]
-    note = "`reference(a, b, c)` takes and returns bit patterns, and pads short lists with zeros."
-    return f"{note}\n\n{table(['Name', 'Instruction'], rows)}"
+    ops = {label: instruction(arch, name) for label, arch, name in calls}
+    rows = [
+        [
+            f"`{label}`",
+            f"{instruction_name(op.name)} on {gpus.link(op.arch)}<br>{units.in_full(op)}",
+        ]
+        for label, op in ops.items()
+    ]
+    note = (
+        "These examples run in Python, in order. An instruction's `reference(a, b, c)` takes and "
+        "returns bit patterns, and pads short lists with zeros."
+    )
+    return f"{note}\n\n{table(['Name below', 'Instruction'], rows, 'stacked')}"
 
 
 def _values(ops: list[Instruction], name: str) -> str:

@@ -2,8 +2,8 @@
 
 from mmaspec.arithmetic.sparsity import Indices
 from mmaspec.units.instruction import Instruction
-from spec_pages import evidence, units
-from spec_pages.markup import architecture_link, grouped, listed, table
+from spec_pages import evidence, gpus, units
+from spec_pages.markup import grouped, listed, table
 
 _ORDERS = {
     Indices.ASCENDING: "ascending",
@@ -31,7 +31,7 @@ def patterns() -> str:
     rows = [
         [
             f"`{name}`",
-            listed(architecture_link(op.arch) for op in ops),
+            listed(gpus.link(op.arch) for op in ops),
             operands(ops),
             pattern,
             _ORDERS[pattern.indices] if pattern.group > 2 else "either",

@@ -10,9 +10,9 @@ from mmaspec.architectures import all_architectures
 from spec_pages import markup
 
 GENERATORS = (
-    *("architectures", "changes", "differences", "disputes", "evidence", "formats"),
-    *("layouts", "markup", "reference", "rules", "source", "sparsity", "theorems"),
-    *("verdicts", "worked"),
+    *("architectures", "changes", "differences", "disputes", "evidence", "formats", "gpus"),
+    *("layouts", "reference", "rules", "source", "sparsity", "theorems", "units"),
+    *("verdicts", "witnesses", "worked"),
 )
 TEMPLATES = ("spec/", "docs/index", "docs/reference/commands", "docs/reference/api")
 UNTESTED = f"[{markup.badge('untested', 'warm')}](/spec/evidence.md#untested-parts)"

@@ -1,6 +1,5 @@
 """The theorems' statements, each with its verdicts, its witnesses and its instances."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from mmaspec.files.vectors import Vector
@@ -8,8 +7,8 @@ from mmaspec.values.exact import exact_dot
 from mmaspec_proofs.theorems import THEOREMS
 from mmaspec_proofs.theorems.claims import Claim, Theorem
 from mmaspec_proofs.trust import trusted_base
-from spec_pages import inputs, source, units, verdicts
-from spec_pages.markup import folded, grouped, instruction_name, listed, plain, table
+from spec_pages import gpus, inputs, source, units, verdicts, witnesses
+from spec_pages.markup import folded, grouped, listed, plain, raised, sentence, table
 from spec_pages.verdicts import Entry
 
 
@@ -31,19 +30,20 @@ def statements() -> str:
     """A section for each theorem."""
     parts = []
     for theorem in THEOREMS.values():
-        parts += [f"## {theorem.name}", f"*{plain(theorem.title)}.*"]
+        verdict = sentence(verdicts.of_theorem(theorem))
+        parts.append(f"({theorem.name})=\n## {verdict}: {plain(theorem.title)}")
+        parts.append(f"`mmaspec prove {theorem.name}` runs this theorem.")
         parts += [part for claim in theorem.claims for part in _claim(theorem, claim)]
     return "\n\n".join(parts)
 
 
 def _claim(theorem: Theorem, claim: Claim) -> Iterator[str]:
     entries = verdicts.of_claim(theorem.name, claim.name)
-    statement = re.sub(r"2\^(?:(-?\d+)|\((.*?)\))", r"2<sup>\1\2</sup>", plain(claim.sentence))
-    yield f"**{claim.name}.** {statement}"
-    yield "<br>".join(
-        f"{verdicts.shown(verdict)} for {claim.scope}, in {_extent(some)}"
-        for verdict, some in verdicts.by_verdict(entries).items()
-    )
+    found = verdicts.by_verdict(entries)
+    counts = (f"{verdict} for {len(some)}" for verdict, some in found.items())
+    yield f"### {claim.name}: {listed(counts if len(found) > 1 else found)}"
+    yield f"**The claim is about {claim.scope}.** {raised(plain(claim.statement))}"
+    yield "<br>".join(f"{verdicts.shown(one)} in {_extent(some)}" for one, some in found.items())
     first, *others = _witnesses(entries) or [""]
     yield first
     if others:
@@ -53,9 +53,9 @@ def _claim(theorem: Theorem, claim: Claim) -> Iterator[str]:
 
 
 def _extent(entries: Sequence[Entry]) -> str:
-    rules = {entry.result.rule for entry in entries}
-    count = f"{len(entries)} instance{'s' * (len(entries) > 1)}"
-    return f"{count} of rule{'s' * (len(rules) > 1)} {listed(sorted(rules))}"
+    rules = (entry.op.arithmetic for entry in entries)
+    links = listed(units.rule_link(rule, units.page_title(rule)) for rule in rules)
+    return f"{len(entries)} instance{'s' * (len(entries) > 1)} <small>of {links}</small>"
 
 
 def _instances(entries: Sequence[Entry]) -> str:
@@ -65,8 +65,8 @@ def _instances(entries: Sequence[Entry]) -> str:
         op, result = entry.op, entry.result
         rule, note = op.arithmetic, plain(result.note)
         return (
-            f"Rule {units.rule_link(rule)} <small>*L* = {rule.block_size}</small>",
-            listed(result.architectures),
+            f"{units.rule_title(rule)}<br><small>blocks of {rule.block_size}</small>",
+            listed(map(gpus.title, result.architectures)),
             units.results(op),
             f"{verdicts.shown(entry.verdict)} for {result.scope} <small>{note}</small>",
         )
@@ -89,12 +89,11 @@ def _witness(entry: Entry) -> str:
     assert result.witness is not None
     runs = [Vector.from_record(one) for one in (result.witness, *result.witness.get("others", ()))]
     op = runs[0].op
-    kind = "Counterexample" if result.verdict == "refuted" else "Close to the bound"
-    title = f"**{kind}**, rule {result.rule}: {op.arch}, {instruction_name(op.name)}"
-    lines = [f"- {inputs.in_values(run)} gives {inputs.number(run.d, op.d_format)}" for run in runs]
+    kind = "A counterexample" if result.verdict == "refuted" else "Close to the bound"
+    remark = ""
     if len(runs) == 1:
-        (run,) = runs
-        exact = exact_dot(op.arithmetic, run.operands())
-        lines[0] += f", where the exact sum is {inputs.exact(exact)}"
-    note = f" ({plain(result.note)})" if result.note else ""
-    return "\n".join([":::{container} witness", title + note, *lines, ":::"])
+        remark = (
+            f", where the exact sum is {inputs.exact(exact_dot(op.arithmetic, runs[0].operands()))}"
+        )
+    remark += f" ({plain(result.note)})" if result.note else ""
+    return witnesses.on_one(f"{kind} for rule {units.page_title(op.arithmetic)}", runs, remark)

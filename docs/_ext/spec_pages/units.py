@@ -5,13 +5,27 @@ from collections.abc import Hashable, Iterable
 from functools import cache
 
 from mmaspec.arithmetic import Arithmetic
-from mmaspec.arithmetic.parameters import Role, parameters_of
+from mmaspec.arithmetic.parameters import Role, parameters_of, values_of
 from mmaspec.formats import FORMATS, INTEGER_FORMATS
 from mmaspec.units.catalog import established_names, representatives
 from mmaspec.units.instruction import Instruction
-from spec_pages.markup import grouped, listed, signed
+from spec_pages import gpus
+from spec_pages.markup import grouped, instruction_name, listed, signed
 
 _ORDER = [*FORMATS.values(), *INTEGER_FORMATS.values()]
+_MEANINGS = {
+    "block_size": "the number of products in a block",
+    "fraction_bits": "the bits that a term keeps below the largest exponent",
+    "exponent_floor": "the least exponent that terms are aligned to",
+    "result_bits": "the fraction bits that a block's result keeps",
+    "group_size": "the number of products in a group, which is summed first",
+    "group_bits": "the bits that a product keeps below its group's largest exponent",
+    "sum_bits": "the bits that the products' sum keeps when it meets $c$",
+    "normalised_bits": "the bits that the total keeps before the last rounding",
+    "lanes": "the number of interleaved sets of products that are summed apart",
+    "c_reach": "how far $c$'s exponent may lie below the largest before $c$ is dropped",
+    "c_bits": "the bits that are kept below $c$'s exponent",
+}
 
 
 @cache
@@ -29,7 +43,7 @@ def parameters(rule: Arithmetic) -> dict[str, object]:
 def show_parameter(value: object) -> str:
     """A parameter's value, which may be a rule in its turn."""
     if isinstance(value, Arithmetic):
-        return f"rule {value.number} with {show_parameters(value)}"
+        return f"{rule_title(value)} with {show_parameters(value)}"
     return "none" if value is None else signed(value)
 
 
@@ -94,6 +108,11 @@ def results(op: Instruction) -> str:
     return f"{scaled}, into {op.d_format}{addend}{modified}"
 
 
+def named(op: Instruction) -> str:
+    """An instruction's name, and a link to its architecture."""
+    return f"{instruction_name(op.name)} on {gpus.link(op.arch)}"
+
+
 def in_full(op: Instruction) -> str:
     """All that it takes to compute an instruction by its rule."""
     depth = f"$k = {op.k}$" + (f", {op.sparsity} sparse" if op.sparsity else "")
@@ -105,11 +124,29 @@ def rule_page(rule: Arithmetic | type[Arithmetic]) -> str:
     return rule.__module__.rpartition(".")[2].replace("_", "-")
 
 
-def rule_link(rule: Arithmetic | type[Arithmetic], text: str = "") -> str:
+def page_title(rule: Arithmetic) -> str:
+    """The number and name that a rule shares with the others on its page."""
+    return f"{rule.number} {rule_page(rule).replace('-', ' ')}"
+
+
+def rule_link(rule: Arithmetic | type[Arithmetic], text: str, section: str = "") -> str:
     """A link to a rule's page."""
-    return f"[{text or rule.number}](/spec/rules/{rule_page(rule)}.md)"
+    return f"[{text}](/spec/rules/{rule_page(rule)}.md{section and '#' + section})"
 
 
-def rule_title(rule: type[Arithmetic]) -> str:
+def rule_title(rule: Arithmetic | type[Arithmetic]) -> str:
     """A rule's number and name, as a link that stays on one line."""
     return rule_link(rule, f"{rule.number} {rule.name}".replace("-", " ").replace(" ", "&nbsp;"))
+
+
+def key(ops: Iterable[Instruction]) -> str:
+    """What each letter means among some instructions' parameters, and their inner rules'."""
+    rules = list({type(op.arithmetic): op.arithmetic for op in ops}.values())
+    rules += [inner for rule in rules for inner in values_of(rule, Role.RULE)]
+    lines = {
+        name: f"- ${one.letter}$ (`{name}`): {_MEANINGS.get(name, one.phrase.format('so many'))}"
+        for rule in rules
+        for name, one in parameters_of(rule).items()
+        if one.letter
+    }
+    return "\n".join([":::{container} key", *lines.values(), ":::"])

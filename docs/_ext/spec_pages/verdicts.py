@@ -10,6 +10,7 @@ from mmaspec_proofs import results
 from mmaspec_proofs.checking import Result
 from mmaspec_proofs.instances import instances
 from mmaspec_proofs.theorems import THEOREMS
+from mmaspec_proofs.theorems.claims import Theorem
 from spec_pages import units
 from spec_pages.markup import badge, grouped, listed, plain, table
 
@@ -76,8 +77,8 @@ def status() -> str:
         return f":::{{warning}}\n{why}, so no verdict is shown. {remedy}\n:::"
     counts = (f"{len(some):,} {verdict}" for verdict, some in by_verdict(entries()).items())
     return (
-        f"The verdicts are those of a saved run with {run.solver}, on the very sources that this "
-        f"site shows. Its {len(entries()):,} instances: {listed(counts)}."
+        f"These verdicts come from a saved run with {run.solver}, on the same source code that "
+        f"this site shows. It has {len(entries()):,} instances: {listed(counts)}."
     )
 
 
@@ -88,20 +89,33 @@ def matrix(arch: Architecture | None = None) -> str:
     cells = grouped(own, lambda one: (one.result.theorem, one.result.claim, one.result.rule))
     rows = []
     for theorem in THEOREMS.values():
-        title = f"[{plain(theorem.title)}](/spec/theorems.md#{theorem.name})"
+        title = f"[{plain(theorem.title)}](/spec/theorems.md#{theorem.name})<br>"
         for claim in theorem.claims:
             found = [cells.get((theorem.name, claim.name, rule), []) for rule in rules]
             if any(found):
-                names = [title, f"<small>{claim.name}</small>", f"<small>{claim.scope}</small>"]
-                rows.append([*names, *map(_cell, found)])
+                about = f"{title}<small>`{claim.name}`, about {claim.scope}</small>"
+                rows.append([about, *map(_cell, found)])
                 title = ""
     legend = ", ".join(f"{_mark(verdict)}&nbsp;{verdict}" for verdict in by_verdict(own))
     note = (
-        f"Each numbered column is a rule: {legend}. Where a rule's instances differ, numbers count "
-        "them. An empty cell means that the claim is not stated of that rule."
+        f"Each row is a claim, and each column is a rule. The marks are {legend}. Where a rule's "
+        "instances have different verdicts, numbers count them. An empty cell means that the claim "
+        "is not stated of that rule."
     )
-    header = ["Theorem", "Claim", "About", *map(units.rule_link, rules.values())]
+    header = ["Claim", *(units.rule_link(one, units.page_title(one)) for one in rules.values())]
     return f"{note}\n\n{table(header, rows, 'verdicts')}"
+
+
+def of_theorem(theorem: Theorem) -> str:
+    """A theorem's verdict in a few words. It is "proved" only if every instance is."""
+    claims = [by_verdict(of_claim(theorem.name, claim.name)) for claim in theorem.claims]
+    found = {verdict for claim in claims for verdict in claim}
+    if found != {"proved", "refuted"}:
+        return found.pop() if len(found) == 1 else "not settled"
+    if any(len(claim) > 1 for claim in claims):
+        return "refuted for some arithmetics"
+    refuted = sum("refuted" in claim for claim in claims)
+    return f"{len(claims) - refuted} claim proved, {refuted} refuted"
 
 
 def _cell(some: Sequence[Entry]) -> str:

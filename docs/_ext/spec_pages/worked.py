@@ -1,5 +1,6 @@
 """Worked examples: the oracle's own trace of a dot product, drawn as aligned bits."""
 
+import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from html import escape
@@ -8,11 +9,11 @@ from itertools import groupby
 import mmaspec
 from mmaspec.explaining.binary_grid import BinaryGrid, drops_bits
 from mmaspec.explaining.trace import Stage, StageName, Term
-from mmaspec.explaining.trace_text import short_value, show_result, stage_title
+from mmaspec.explaining.trace_text import short_value, stage_title
 from mmaspec.files.vectors import Vector
 from mmaspec_cli.dot_input import DotText
-from spec_pages import units
-from spec_pages.markup import grouped, instruction_name, value_html
+from spec_pages import inputs, units, witnesses
+from spec_pages.markup import grouped, value_html
 
 _DRAWN = {
     *(StageName.ALIGN, StageName.ROUND_DOWN, StageName.ADD),
@@ -20,32 +21,38 @@ _DRAWN = {
 }
 
 
-def example(
+def _vector(
     arch: str, name: str, *, a: str, b: str, c: str, scale_a: str = "", scale_b: str = ""
-) -> str:
-    """One dot product, stage by stage. Operands are written as on the command line."""
+) -> Vector:
     op = mmaspec.instruction(arch, name)
-    given = DotText(a.split(), b.split(), c, scale_a.split(), scale_b.split()).bits(op)
-    vector = Vector.computed(
-        op, given.a, given.b, given.c, scale_a=given.scale_a, scale_b=given.scale_b
-    )
-    explained = mmaspec.explain(vector)
+    x = DotText(a.split(), b.split(), c, scale_a.split(), scale_b.split()).bits(op)
+    return Vector.computed(op, x.a, x.b, x.c, scale_a=x.scale_a, scale_b=x.scale_b)
+
+
+def result(arch: str, name: str, **operands: str) -> str:
+    """One dot product and its result. Operands are written as on the command line."""
+    return witnesses.on_one("Example", [_vector(arch, name, **operands)])
+
+
+def example(arch: str, name: str, **operands: str) -> str:
+    """The same, and then stage by stage."""
+    vector = _vector(arch, name, **operands)
+    op, explained = vector.op, mmaspec.explain(vector)
     blocks = grouped(explained.stages, lambda stage: stage.block)
-    last = (len(vector.selected or given.a) - 1) // op.arithmetic.block_size
+    last = (len(vector.selected or vector.a) - 1) // op.arithmetic.block_size
     if any(sum(stage.error for stage in blocks[block]) for block in blocks if block > last):
         raise ValueError(f"a block of padding changes this example of {name}: write its zeros out")
     rows = [_heading("inputs, as bit patterns", "stage"), *_inputs(vector)]
     rows += [row for block in range(last + 1) for row in _block(blocks[block], numbered=last > 0)]
-    verdict = (
-        f"d = {show_result(explained.d, op.d_format)}, "
-        f"where the exact value is {short_value(explained.exact)}."
-    )
+    exact = f", where the exact sum is {inputs.exact(explained.exact)}"
+    digits = re.findall(r'"bits">(.*?)</td>', "".join(rows))
+    width = max((len(re.sub("<.*?>", "", row)) for row in digits), default=1)
     return (
         f"The instruction takes {units.in_full(op)}.\n\n"
-        f'<figure class="worked"><figcaption>{arch}, {instruction_name(op.name)}</figcaption>'
-        f'<div class="scroll"><table>{"".join(rows)}</table></div>'
-        f"<p><b>{value_html(verdict)}</b> Zero products are left out, and bits that a stage "
-        "drops are <del>marked</del>.</p></figure>"
+        f"{witnesses.on_one('Example', [vector], exact)}\n\n"
+        f'<figure class="worked" style="--digits: {width}"><table>{"".join(rows)}</table>'
+        "<figcaption>The same example, stage by stage. Zero products are left out, and the bits "
+        "that a stage drops are <del>marked</del>.</figcaption></figure>"
     )
 
 
@@ -87,9 +94,8 @@ def _heading(text: str, style: str) -> str:
 
 
 def _written(term: Term) -> str:
-    text = " = ".join(
-        filter(None, [" × ".join(map(short_value, term.factors)), short_value(term.before)])
-    )
+    factors = " × ".join(inputs.factor(short_value(one)) for one in term.factors)
+    text = " = ".join(filter(None, [factors, short_value(term.before)]))
     if term.exponent is not None:
         text += f", exponent {term.exponent}"
     if term.error:

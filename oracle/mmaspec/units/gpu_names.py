@@ -10,9 +10,9 @@ from mmaspec.errors import InputError, InputTypeError, suggest
 Capability = tuple[int, int]
 """NVIDIA's compute capability, as `torch.cuda.get_device_capability` gives it."""
 
-_BRANDS = r"nvidia|amd|geforce|tesla|instinct|radeon( ai)?( pro)?|jetson|agx|grid"
+BRANDS = r"nvidia|amd|geforce|tesla|instinct|radeon( ai)?( pro)?|jetson|agx|grid"
 _CHIP = r" *((rtx|gtx|rx|mi|sm|gfx|[cr]dna|pro|quadro|[abhlt]|g[bh]) +)*\S*"
-_BOARDS = (
+BOARDS = (
     r"(sxm|hbm)\d?e?|pcie|nvl|dgxs|fhhl|oam|vf|hf|ac|3e|\d+ ?gb?|\d+[abcq]|pg\d+ \d+|mig .*|ls|ti"
     r"|super|d( v2)?|xtx?|gre|[sm]|sff|nano|nx|generation|laptop|mobile|gpu|graphics|with|max q"
     r"|design|(server|workstation) edition|blackwell|dual slot"
@@ -38,13 +38,13 @@ _NOT_MODELLED = {
 def _squeeze(name: str) -> str:
     """Drop case, spacing, brands, and the words that name a board and not its chip."""
     name = re.sub(r":(sramecc|xnack)[+-]|\((tm|r|nvgpu)\)|[™®]", "", name.lower())
-    name = re.sub(rf"\b({_BRANDS})\b", "", re.sub(r"[\s_-]+", " ", name))
+    name = re.sub(rf"\b({BRANDS})\b", "", re.sub(r"[\s_-]+", " ", name))
     if target := re.fullmatch(
         r"(?:sm|compute|cc)? ?(\d\d?)\.(\d)|compute ?(\d+[af]?)", name.strip()
     ):
         name = "sm" + "".join(target.groups(""))
     chip, *_, board = re.split(f"^({_CHIP})", name, maxsplit=1)[1:]
-    board = re.sub(rf" ({_BOARDS})(?= |$)", "", " ".join(["", *board.split()]))
+    board = re.sub(rf" ({BOARDS})(?= |$)", "", " ".join(["", *board.split()]))
     name = re.sub(_GLUED_BOARDS, "", (chip + board).replace(" ", ""))
     name = re.sub(r"^([ahv]100)(dx?|x|l|xm)$", r"\1", name)  # as virtual GPUs are named
     return re.sub(r"^(sm1\d\d)f$", r"\1", name)
