@@ -1,5 +1,7 @@
 """The emulated GPU: it picks an instruction for two tensors, and multiplies them with `gemm`."""
 
+from __future__ import annotations  # The site imports this module with a mock of torch.
+
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
