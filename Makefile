@@ -9,7 +9,7 @@ CLONE := build/MATLAB-tensor-core-$(COMMIT)
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: demo test lint docs prove evidence benchmark references clean
+.PHONY: demo test lint docs browser prove evidence benchmark references clean
 
 demo: $(VENV)/.base
 	@$(BIN)/mmaspec compare
@@ -26,6 +26,10 @@ lint: $(VENV)/.dev
 docs: $(VENV)/.docs
 	$(BIN)/python -m sphinx -W --keep-going -E -q -b html -c docs -d docs/_build/doctrees . docs/_build/html
 	@echo "Open docs/_build/html/index.html"
+
+# The built site in Chromium, which is found on the PATH or in CHROMIUM. Run `make docs` first.
+browser: $(VENV)/.dev
+	$(BIN)/python -m pytest -n $(WORKERS) --maxprocesses 4 -q tests/browser
 
 prove: $(VENV)/.base
 	$(BIN)/mmaspec prove --no-cache

@@ -1,11 +1,14 @@
 """One site from spec/ and docs/. The source folder is the repository's root: see `make docs`."""
 
+import logging
 import sys
 from pathlib import Path
 
 import mmaspec
 
 sys.path.insert(0, str(Path(__file__).parent / "_ext"))
+# The theme turns on logging for everyone, and the pages mark what is assumed themselves.
+logging.getLogger("mmaspec").setLevel(logging.WARNING)
 
 project = "mmaspec"
 release = mmaspec.__version__

@@ -99,17 +99,17 @@ def _layout(op: Instruction) -> str:
 
 def _words(op: Instruction) -> Iterator[str]:
     """Other names of its types, and the qualifiers that PTX allows but its name here leaves out."""
-    operands = (op.a_format, op.b_format)
+    operands, block = (op.a_format, op.b_format), op.arithmetic.scale_block
     yield from (name for name, format in _BY_NAME.items() if format in operands)
     for format in (one for one in operands if one.width <= 8):
         yield f"{'int' if format.integer else 'fp'}{format.width}"
         if op.scale_format == UE4M3:
             yield "nvfp4"
-        elif op.scale_block == 32:
+        elif block == 32:
             yield f"mxfp{format.width}"
     yield from (op.form.kind, "sparse sp" if op.sparsity else "dense")
     if op.scale_format:
-        yield f"block_scale block{op.scale_block} scale_vec::{op.dense.k // op.scale_block}X"
+        yield f"block_scale block{block} scale_vec::{op.dense.k // block}X"
     if op.family.startswith("tcgen05") and op.form.variant != "cta_group::2":
         yield "cta_group::1"
     if op.arithmetic.name == "fma-chain":

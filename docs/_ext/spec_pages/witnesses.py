@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from mmaspec.files.vectors import Vector
 from mmaspec.units.catalog import architecture_names
@@ -66,14 +67,21 @@ def _types(op: Instruction) -> list[str]:
 
 
 def _operands(vector: Vector) -> list[str]:
-    """The options that give an input. They leave out the zeros that padding puts back."""
-    op, record = vector.op, vector.to_record()
-    used, pairs = len(vector.a), list(zip(vector.a, vector.b, strict=True))
-    while (used - 1) % op.k and not (op.scale_format or any(pairs[used - 1])):
-        used -= 1
+    """The options that give an input."""
+    record = _shortened(vector).to_record()
     options = []
     for name in "ab":
-        options += [f"--{name}", ",".join(x if int(x, 16) else "0" for x in record[name][:used])]
-    for name in "ab" if op.scale_format else "":
+        options += [f"--{name}", ",".join(x if int(x, 16) else "0" for x in record[name])]
+    for name in "ab" if vector.op.scale_format else "":
         options += [f"--scale-{name}", ",".join(record[f"scale_{name}"])]
     return [*options, "--c", record["c"]]
+
+
+def _shortened(vector: Vector) -> Vector:
+    """The input without the zeros at its end, unless they matter."""
+    op, pairs = vector.op, zip(vector.a, vector.b, strict=True)
+    used = max((i + 1 for i, pair in enumerate(pairs) if any(pair)), default=1)
+    count = -(-used // (op.scale_block or 1))
+    scales = {"scale_a": vector.scale_a[:count], "scale_b": vector.scale_b[:count]}
+    short = replace(vector, a=vector.a[:used], b=vector.b[:used], selected=None, **scales)
+    return short if short.expected() == vector.d else vector
