@@ -9,14 +9,13 @@ from mmaspec.arithmetic import ScalarSum, WidenedHalves
 from mmaspec.units.catalog import architecture
 from mmaspec.units.instruction import Instruction
 from mmaspec.units.names import sass_names
-from mmaspec_gpu.kernels import has_kernel
 
 _BLACKWELLS = ("Blackwell", "Blackwell Ultra", "Thor", "RTX Blackwell", "DGX Spark")
 
 
 def names(op: Instruction) -> tuple[str, ...]:
     """Their names as nvdisasm prints them, with {n} where the form has a choice of n."""
-    if architecture(op.arch).vendor != "NVIDIA" or not has_kernel(op):
+    if architecture(op.arch).vendor != "NVIDIA":
         return ()
     if op.arch == "Volta":  # Today's nvdisasm refuses its code, and its wmma has not been read.
         return sass_names(op.form, op.m, op.n)
@@ -35,7 +34,8 @@ def matrix_opcodes(op: Instruction) -> dict[str, int]:
     if op.family.startswith("tcgen05"):
         letter = "I" if rule.integer else {8: "H", 16: "H", 32: "Q", 64: "O"}[op.dense.k]
         sixteen = ".BLOCK16" if op.arch == "Blackwell Ultra" else ".4X"
-        return {f"UTC{letter}MMA{op.form.variant and '.WS'}{sixteen * (rule.scale_block == 16)}": 1}
+        variant = {"": "", "ws": ".WS", "cta_group::2": ".2CTA"}[op.form.variant]
+        return {f"UTC{letter}MMA{variant}{sixteen * (rule.scale_block == 16)}": 1}
     if d == "F64" and (op.arch in _BLACKWELLS or op.family == "wmma"):
         shape = "884" if op.arch in ("Ampere", "Ada Lovelace") else "8X8X4"
         direction = "".join(re.findall(r"\.R[ZMP]\b", op.name.upper()))
