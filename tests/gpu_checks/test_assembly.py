@@ -16,7 +16,7 @@ from mmaspec.units.catalog import representatives
 from mmaspec.units.names import read_amd
 from mmaspec_gpu.checks.swizzle import STEPS
 from mmaspec_gpu.compilers import amd, compiler, find_compilers
-from mmaspec_gpu.kernels import generate, has_kernel, usual_shape
+from mmaspec_gpu.kernels import generate, usual_shape
 from mmaspec_gpu.kernels.program import entry_name
 from spec_pages.sass import matrix_opcodes
 
@@ -165,9 +165,7 @@ def test_every_volta_form_assembles(tmp_path):
 )
 def test_other_shapes_on_request(target, forms, tmp_path):
     chosen = [
-        op
-        for op in instructions(target)
-        if op.name.endswith(forms) and has_kernel(op) and op.n in (24, 128, 256)
+        op for op in instructions(target) if op.name.endswith(forms) and op.n in (24, 128, 256)
     ]
     assert len(chosen) >= 10
     assemble_named(target, tmp_path, chosen)

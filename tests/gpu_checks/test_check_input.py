@@ -39,7 +39,7 @@ def test_with_no_gpu_it_says_what_is_missing(monkeypatch, tmp_path):
         ("--compile-only --arch H100 --keep unit.toml", "unit.toml"),
         (
             "--compile-only --arch B200 --instruction " + TWO_BLOCKS,
-            "only with m = 256",
+            "m256n16k128",
         ),
         ("--swizzle --type f16", "its own instruction"),
         ("--swizzle --arch unit.toml", "no custom unit"),

@@ -10,7 +10,7 @@ import pytest
 
 from mmaspec import instruction, instructions
 from mmaspec.units.catalog import representatives
-from mmaspec_gpu.kernels import generate, has_kernel
+from mmaspec_gpu.kernels import generate
 from mmaspec_gpu.kernels.program import cluster_size
 from mmaspec_gpu.layouts import descriptors
 from mmaspec_gpu.layouts.shared_memory import MODES, tile_offset
@@ -34,7 +34,7 @@ WGMMA = [
     for n in (8, 24, 256)
     for d in ("f32", "f16")
 ]
-TCGEN05 = [op for op in instructions("B200") if op.family.startswith("tcgen05") and has_kernel(op)]
+TCGEN05 = [op for op in instructions("B200") if op.family.startswith("tcgen05")]
 ACCUMULATORS = [
     op
     for op in TCGEN05

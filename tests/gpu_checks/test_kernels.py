@@ -13,7 +13,7 @@ from mmaspec.units.catalog import representatives
 from mmaspec.values.arrays import to_bits, to_values
 from mmaspec_gpu import DeviceError, sparse
 from mmaspec_gpu.checks.layout_test import check_layout, exact_result, integer_operands
-from mmaspec_gpu.kernels import has_kernel, tcgen05, usual_shape
+from mmaspec_gpu.kernels import tcgen05
 from mmaspec_gpu.kernels.program import Schedule
 from mmaspec_gpu.layouts import registers, shared_memory
 from mmaspec_gpu.layouts.shared_memory import MODES
@@ -31,7 +31,7 @@ RDNA3 = instruction("RDNA3", "v_wmma_bf16_16x16x16_bf16")
 SPARSE_TCGEN05 = instruction("B200", "tcgen05.mma.sp.m64n8k32.kind::f16.f32.f16.f16")
 PAIR = instruction("B200", "tcgen05.mma.cta_group::2.m128n16k64.kind::mxf4.f32.e2m1.e2m1.ue8m0")
 SPARSE_PAIR = instruction("B200", "tcgen05.mma.sp.cta_group::2.m128n32k64.kind::i8.s32.s8.s8")
-FORMS = [op if has_kernel(op) else usual_shape(op) for op in representatives()]
+FORMS = representatives()
 
 
 def check_exactly(op, *schedule, **options):

@@ -86,8 +86,12 @@ def test_each_rule_gives_the_bits_of_gemm(rule, device):
 @pytest.mark.thorough
 @pytest.mark.parametrize(
     "op",
-    [*UNITS.values(), default_instruction("H100", "f16"), default_instruction("A100", "f64")]
-    + [default_instruction("H100", "e4m3", sparse=True)],
+    [
+        *UNITS.values(),
+        default_instruction("H100", "f16"),
+        default_instruction("A100", "f64"),
+        default_instruction("H100", "e4m3", sparse=True),
+    ],
     ids=lambda op: f"{op.arithmetic.name} {op.name}",
 )
 def test_so_does_its_ptx(op, monkeypatch):

@@ -9,7 +9,7 @@ from mmaspec.errors import InputError
 from mmaspec.units.catalog import architecture, as_unit, instruction, representatives
 from mmaspec.units.defaults import operand_types, types_of
 from mmaspec.units.instruction import Instruction
-from mmaspec_gpu.kernels import amd, has_kernel, require_kernel, usual_shape
+from mmaspec_gpu.kernels import amd, usual_shape
 
 
 @dataclass(frozen=True)
@@ -86,12 +86,9 @@ def _named(sources: Sequence[Architecture], name: str) -> Instruction:
     refusals = []
     for arch in sources:
         try:
-            op = instruction(arch.name, name)
+            return instruction(arch.name, name)
         except InputError as error:
             refusals.append(error)
-        else:
-            require_kernel(op)
-            return op
     raise refusals[0]
 
 
@@ -110,7 +107,7 @@ def _like(unit: Instruction, ops: Sequence[Instruction], named: bool) -> list[In
     def signature(op: Instruction) -> tuple[object, ...]:
         return types_of(op), op.c_format, op.d_format, op.k, op.sparsity
 
-    fitting = [op for op in ops if has_kernel(op) and signature(op) == signature(unit)]
+    fitting = [op for op in ops if signature(op) == signature(unit)]
     if not fitting or (named and len(fitting) < len(ops)):
         raise InputError(
             f"{unit.name} takes {types_of(unit)}, with k = {unit.k} and a result in "

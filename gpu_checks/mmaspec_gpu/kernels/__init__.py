@@ -27,23 +27,15 @@ def usual_shape(op: Instruction) -> Instruction:
     return build(architecture(op.arch), op.form, _PAIR_SHAPE) if cluster_size(op) == 2 else op
 
 
-def _lack(op: Instruction) -> str | None:
-    if op.family == "custom":
-        return "a custom unit is not an instruction of any GPU"
-    if cluster_size(op) == 2 and op.sparsity and op.scale_format and op.m != 256:
-        return "the PTX ISA allows a sparse, block-scaled cta_group::2 only with m = 256"
-    return None
-
-
 def has_kernel(op: Instruction) -> bool:
     """Whether there is a generator for an instruction."""
-    return _lack(op) is None
+    return op.family != "custom"
 
 
 def require_kernel(op: Instruction) -> None:
     """Refuse an instruction that has no generator, and say why."""
-    if reason := _lack(op):
-        raise InputError(f"there is no kernel for {op.name}: {reason}")
+    if not has_kernel(op):
+        raise InputError(f"there is no kernel for {op.name}: no GPU has a custom unit")
 
 
 def generate(op: Instruction, schedule: Schedule = ONCE) -> Program:

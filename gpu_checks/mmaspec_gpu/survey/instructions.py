@@ -16,7 +16,7 @@ from mmaspec_gpu.checks.results import Result
 from mmaspec_gpu.checks.run import kind_of
 from mmaspec_gpu.checks.selection import Subject
 from mmaspec_gpu.checks.swizzle import Pair, check_swizzles
-from mmaspec_gpu.kernels import generate, has_kernel
+from mmaspec_gpu.kernels import generate
 from mmaspec_gpu.survey.tasks import CAPTURE, MISMATCHES, Desk, Task
 
 
@@ -42,7 +42,7 @@ def form_tasks(subjects: Sequence[Subject], samples: int, seed: int) -> Iterator
 def _wide_shapes(op: Instruction) -> list[Instruction]:
     """The largest shape of an instruction's form, and the one halfway there."""
     shapes = sorted(op.form.shapes, key=lambda shape: shape[0] * shape[1])
-    ops = list(filter(has_kernel, (replace(op, m=m, n=n) for m, n in shapes)))
+    ops = [replace(op, m=m, n=n) for m, n in shapes]
     return [wide for wide in dict.fromkeys([ops[-1], ops[len(ops) // 2]]) if wide != op]
 
 

@@ -195,6 +195,8 @@ def sparse(forms: Iterable[Form]) -> Iterator[Form]:
         sparsity = Sparsity(8, run=2) if pairs else Sparsity(2 if operand == TF32 else 4)
         name = re.sub(rf"(?<=[\d}}])k{form.k}\b", f"k{2 * form.k}", form.spelling)
         shapes = tuple((m, n) for m, n in form.shapes if form.variant != "ws" or n < 256)
+        if form.variant == "cta_group::2" and form.arithmetic.scale_format:
+            shapes = tuple((m, n) for m, n in shapes if m == 256)
         twin = replace(form, k=2 * form.k, shapes=shapes, sparsity=sparsity)
         if form.family == "mma.sync":
             twin = replace(twin, family="mma.sp")
