@@ -104,7 +104,7 @@ def declared_order(rng, op):
     fields |= maybe(0.2, stripes=(pick(rng, 2, 4), unit * pick(rng, 2, 16)))
     fields |= maybe(0.2, residue=32 * pick(rng, 1, 4)) | maybe(0.1, reads=(4, 8 * unit, 4 * unit))
     fields |= maybe(0.15, stagger=(op.k, 4), tile=(3, 4))
-    fields |= maybe(0.1, stream=pick(rng, 3, 7, 50), slices=1, tile=(3, 4))
+    fields |= maybe(0.1, stream=pick(rng, 3, 7, 50), slices=1, share="ceil", tile=(3, 4))
     if op.arithmetic.integer:
         return Order(**fields)
     fields |= maybe(0.5, merge=pick(rng, "parts", "serial", "f16", "bf16", "f32", "f64"))

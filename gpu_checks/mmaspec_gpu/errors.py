@@ -10,3 +10,8 @@ class DeviceError(MmaspecError, RuntimeError):
 def reason(error: Exception) -> str:
     """An exception's message. One that nobody foresaw has its type, too."""
     return str(error) if isinstance(error, MmaspecError) else f"{type(error).__name__}: {error}"
+
+
+def install(extra: str) -> str:
+    """How to get one of the package's extras. The package is on no index."""
+    return f"pip install '.[{extra}]' in mmaspec's checkout"

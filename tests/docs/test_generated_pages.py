@@ -48,7 +48,7 @@ def line_with(markdown, *words):
 
 @pytest.mark.parametrize("rule", RULES.values(), ids=lambda rule: rule.name)
 def test_a_rules_page_names_every_parameter_beside_its_letter(rule):
-    page = SPEC.parent / re.search(r"\(/(.*)\)", units.rule_link(rule))[1]
+    page = SPEC.parent / re.search(r"\(/(.*)\)", units.rule_title(rule))[1]
     prose = " ".join(page.read_text(encoding="utf-8").split())
     for name in (field.name for field in fields(rule)):
         if name in letters(rule):
@@ -93,7 +93,7 @@ def takes(cell, op):
 def test_an_assumed_architectures_page_says_what_it_is_taken_for():
     template = (SPEC / "architectures/_template.md").read_text(encoding="utf-8")
     page = templating.expand(template, arch=architecture("B300"))
-    assert "[Blackwell](/spec/architectures/blackwell.md)" in line_with(page, "The page of")
+    assert "[Blackwell (B200)](/spec/architectures/blackwell.md)" in line_with(page, "The page of")
     assert "any pair of s8, u8" in line_with(page, "`tcgen05.mma` with")
     assert "assumed" in page and "| --- |" not in page
     for arch in {*all_architectures()} - {*ESTABLISHED}:
@@ -110,7 +110,7 @@ def test_the_newer_rules_are_not_credited_to_mma_sim():
     for rule in RULES.values():
         if rule.number >= 9:
             assert "MMA-Sim" not in rules.sources(rule.name)
-    assert "rocjitsu" in line_with(rules.sources("complement-sum"), "| model")
+    assert "rocjitsu" in line_with(rules.sources("complement-sum"), "[model]")
 
 
 def test_a_new_rule_needs_only_its_page(monkeypatch):
@@ -124,7 +124,7 @@ def test_a_new_rule_needs_only_its_page(monkeypatch):
 
     page = "".join(f"{{{{ rules.{x}('new-sum') }}}}" for x in ("facts", "parameters", "sources"))
     assert "(/spec/rules/new-sum.md)" in line_with(rules.overview(), "A new way", "Custom units")
-    assert rules.contents().split()[-3:] == ["sparsity", "new-sum", "```"]
+    assert rules.contents().split()[-4:] == ["sparsity", "tailored-sum", "new-sum", "```"]
     assert "No built-in instruction" in templating.expand(page)
 
     op = instruction("A100", "mma.m16n8k16.f32.f16.f16.f32")
@@ -159,7 +159,7 @@ def test_each_instruction_in_a_rules_examples_has_its_parameters_shown(page):
 
 def test_changes_between_generations():
     page = changes.between(architecture("Turing"), architecture("Ampere"))
-    assert re.search(r"Rule \[1\].* → \[8\].*`mma.sync` with \*k\* = 4: f16", text_of(page))
+    assert re.search(r"Rule \[1 .* → \[8 .*`mma.sync` with \*k\* = 4: f16", text_of(page))
     assert "bf16" in line_with(page, "| New")
     assert "Gone" not in page
     page = changes.between(architecture("Hopper"), architecture("Blackwell"))
@@ -183,12 +183,12 @@ def test_a_worked_example_marks_the_bits_that_are_dropped():
         "01",
         "marked",
     ]
-    assert "0xbf000000 = −0.5" in drawn
+    assert "`0xbf000000` = −0.5" in text_of(drawn)
 
 
 def test_a_worked_example_shows_what_a_rules_own_stage_does():
     drawn = worked.example("RDNA3", "v_wmma_f32_16x16x16_f16", a="1 0", b="1 0", c="-1")
-    assert "0 → 2−24" in text_of(drawn)  # The zero product becomes one unit.
+    assert "0 → 2^−24" in text_of(drawn)  # The zero product becomes one unit.
 
 
 def test_an_input_is_written_without_ambiguity():

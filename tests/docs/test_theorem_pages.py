@@ -61,8 +61,8 @@ def test_an_architecture_does_not_borrow_anothers_proof(real, save):
 
 def test_a_refutation_shows_its_witness(real, save):
     save(real["refuted"])
-    (witness,) = re.findall(r"\*\*Counterexample\*\*.*?:::", theorems.statements(), flags=re.DOTALL)
-    assert f'gives <span class="whole">`{real["refuted"].witness["d"]}`' in witness
+    (witness,) = re.findall(r"\*\*Counterexample .*?:::", theorems.statements(), flags=re.DOTALL)
+    assert f"gives `{real['refuted'].witness['d']}`" in witness
 
 
 def test_each_instance_has_a_name_of_its_own(save):

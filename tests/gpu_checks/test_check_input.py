@@ -95,7 +95,7 @@ def test_a_named_compiler_that_is_not_ptxas(monkeypatch, path):
     assert outcome.code == 2 and Path(path).name in outcome.err
 
 
-@pytest.mark.parametrize("arch, remedy", [("H100", "mmaspec[cuda]"), ("MI300X", "ziglang")])
+@pytest.mark.parametrize("arch, remedy", [("H100", ".[cuda]"), ("MI300X", "ziglang")])
 def test_with_no_compiler_it_says_which_to_install(monkeypatch, arch, remedy):
     monkeypatch.setattr(nvidia, "_folders", list)
     monkeypatch.setattr(amd, "_HIPRTC", ["missing"])

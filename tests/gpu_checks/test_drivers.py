@@ -73,7 +73,7 @@ def test_every_return_code_is_checked(driven):
 def test_an_error_on_a_driver_that_is_older_than_the_bindings_names_the_way_out(driven):
     newer = driven["vendor"] == "cuda" and not version("cuda-bindings").startswith("12.")
     for failure in driven["failures"]:  # The mock is a driver for CUDA 12.0.
-        assert failure["error"].endswith("pip install 'mmaspec[cuda12]'") == newer
+        assert ("pip install '.[cuda12]'" in failure["error"]) == newer
 
 
 def test_the_extras_the_error_and_the_guide_agree_about_drivers():

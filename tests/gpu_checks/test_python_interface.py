@@ -172,7 +172,7 @@ def test_a_kernel_that_fails_the_layout_test_is_never_handed_out(plug_in):
 
 
 def test_the_public_names_need_no_solver_torch_or_bindings():
-    assert mmaspec_gpu.__all__ == ["DeviceError", "Kernel", "kernel"]
+    assert mmaspec_gpu.__all__ == ["DeviceError", "Kernel", "gemm", "kernel"]
     code = (
         "import sys; sys.modules.update(dict.fromkeys(['z3', 'torch', 'cuda', 'hip']))\n"
         "import mmaspec, mmaspec_gpu, mmaspec_cli.commands.check\n"
@@ -180,4 +180,4 @@ def test_the_public_names_need_no_solver_torch_or_bindings():
     )
     failure = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "DeviceError: no GPU could be opened" in failure
-    assert "pip install 'mmaspec[cuda]'" in failure and "pip install 'mmaspec[hip]'" in failure
+    assert "pip install '.[cuda]'" in failure and "pip install '.[hip]'" in failure

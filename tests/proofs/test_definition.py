@@ -160,5 +160,6 @@ def test_the_definition_of_rounding_picks_the_right_neighbour_in_fractions(round
             "nearest-away": min(high, low, key=lambda code: abs(values[code] - size)),
             "up": low if sign else high,
             "down": high if sign else low,
+            "odd": low if low % 2 else high,
         }[rounding]
         assert notation.rounded(notation.Real(count, unit), format, rounding, 3) == sign | expected

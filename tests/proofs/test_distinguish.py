@@ -46,6 +46,7 @@ def assert_separates(vectors, values):
     assert len({str([value for value, _ in operands_of(vector)]) for vector in vectors}) == 1
 
 
+@pytest.mark.thorough
 def test_every_pair_of_architectures_has_a_witness_or_a_proof():
     rows = differences()
     for row in rows:
@@ -57,7 +58,7 @@ def test_every_pair_of_architectures_has_a_witness_or_a_proof():
         for x in rows
         if x.first.d_format.width > 16
     }
-    assert sum(type == "f16" for type, *_ in f32) == math.comb(10, 2)
+    assert sum(type == "f16" for type, *_ in f32) == math.comb(13, 2)
     assert f32["f16", "Turing", "Ampere"] == f32["f64", "Hopper", "CDNA2"] == "equivalent"
     assert f32["e4m3", "Hopper", "CDNA3"] == f32["e4m3", "Hopper", "Blackwell"] == "different"
 
@@ -67,13 +68,15 @@ def test_equal_units_are_grouped_and_one_input_separates_the_groups():
     assert [[op.arch for op in group] for group in found.groups] == [
         ["Volta"],
         ["Turing", "Ampere", "Ada Lovelace"],
-        ["Hopper", "Blackwell", "RTX Blackwell"],
+        ["Hopper", "Blackwell", "RTX Blackwell", "Blackwell Ultra", "Thor", "DGX Spark"],
         ["CDNA1"],
         ["CDNA2"],
-        ["CDNA3"],
+        ["CDNA3", "CDNA4"],
+        ["RDNA3", "RDNA3.5"],
+        ["RDNA4"],
     ]
     assert [vector.op.arch for vector in found.vectors] == mmaspec.architecture_names()
-    assert_separates(found.vectors, 6)
+    assert_separates(found.vectors, 8)
     for value, format in operands_of(found.vectors[0]):
         assert value == 0 or Fraction(2) ** format.min_exponent <= abs(value) < math.inf
 

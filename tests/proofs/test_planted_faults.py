@@ -7,7 +7,7 @@ from mmaspec.arithmetic import AlignedSum, Arithmetic, FlooredSum, PairwiseSum, 
 from mmaspec.arithmetic.chaining import chain
 from mmaspec.arithmetic.complement_sum import complement
 from mmaspec.arithmetic.fixed_point import spread, truncate
-from mmaspec.arithmetic.integer_sum import saturate
+from mmaspec.arithmetic.integer_sum import saturate, wrap
 from mmaspec.arithmetic.numbers import decode, largest_exponent, multiply
 from mmaspec.arithmetic.pairwise_sum import flush_result
 from mmaspec.arithmetic.round_down_sum import drop_small
@@ -39,6 +39,7 @@ STUCK_BIT = (spread, "term.significand <<", "(term.significand | 1) <<")
 TINY = mmaspec.custom_unit(a_format="e2m1", block_size=2, fraction_bits=13)
 CLAMPED = mmaspec.custom_unit("saturating-sum", a_format="s4", block_size=2)
 GRID = {"fraction_bits": 6, "c_bits": 8, **SMALL}
+WRAPPING = mmaspec.custom_unit("wrapping-sum", a_format="s4", block_size=2)
 COMPLEMENT = mmaspec.custom_unit("complement-sum", **GRID)
 FLUSHING = mmaspec.default_instruction("RDNA3", "bf16")
 ROUND_DOWN = mmaspec.custom_unit("round-down-sum", block_size=4, group_size=2, **GRID)
@@ -66,6 +67,7 @@ FAULTS = {
         "products[start :: self.lanes]",
         "products[8 * start : 8 * start + 8]",
     ),
+    ("chain-order", "two-blocks"): (WRAPPING, wrap, "(total.count,", "(total.count & -2,"),
     ("ieee-operations", "multiply"): (PAIRWISE, *NO_NEGATIVE_ZERO),
     ("ieee-operations", "add"): (PAIRWISE, *NO_NEGATIVE_ZERO),
     ("ieee-operations", "fused-multiply-add"): (FMA, *STUCK_BIT),

@@ -82,6 +82,6 @@ def _shortened(vector: Vector) -> Vector:
     op, pairs = vector.op, zip(vector.a, vector.b, strict=True)
     used = max((i + 1 for i, pair in enumerate(pairs) if any(pair)), default=1)
     count = -(-used // (op.scale_block or 1))
-    scales = {"scale_a": vector.scale_a[:count], "scale_b": vector.scale_b[:count]}
-    short = replace(vector, a=vector.a[:used], b=vector.b[:used], selected=None, **scales)
+    short = replace(vector, a=vector.a[:used], b=vector.b[:used], selected=None)
+    short = replace(short, scale_a=vector.scale_a[:count], scale_b=vector.scale_b[:count])
     return short if short.expected() == vector.d else vector

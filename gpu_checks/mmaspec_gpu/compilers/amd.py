@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from mmaspec_gpu.compilers.compiler import Compiler, run_tool
-from mmaspec_gpu.errors import DeviceError
+from mmaspec_gpu.errors import DeviceError, install
 
 # The f32 instructions obey the kernel's denormal mode, so it is stated and not left to a default.
 _OPTIONS = ("-O2", "-fno-gpu-flush-denormals-to-zero")
@@ -57,6 +57,6 @@ def find() -> list[Compiler]:
         with suppress(DeviceError):
             return [compiler()]
     raise DeviceError(
-        "no compiler of HIP was found: install ROCm and pip install 'mmaspec[hip]', "
+        f"no compiler of HIP was found: install ROCm and {install('hip')}, "
         "or, to compile without ROCm, pip install ziglang"
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 from mmaspec.formats import UE8M0
 from mmaspec.units.instruction import Instruction
 from mmaspec_gpu.compilers.compiler import Compiler, run_tool
-from mmaspec_gpu.errors import DeviceError
+from mmaspec_gpu.errors import DeviceError, install
 from mmaspec_gpu.kernels.program import Program
 
 _WHEEL_FOLDERS = ("nvidia/cuda_nvcc/bin", "nvidia/cu13/bin")
@@ -35,10 +35,8 @@ class Ptxas(Compiler):
     def lacks(self, program: Program, target: str) -> str | None:
         needed = _release_needed(program.op)
         if self.release < needed:
-            remedy = "'mmaspec[cuda]'" if needed == _OLDEST else "--upgrade nvidia-cuda-nvcc"
-            return (
-                f"{self.version} is older than CUDA {needed[0]}.{needed[1]} (pip install {remedy})"
-            )
+            remedy = install("cuda") if needed == _OLDEST else "pip install -U nvidia-cuda-nvcc"
+            return f"{self.version} is older than CUDA {needed[0]}.{needed[1]} ({remedy})"
         if self.driver_major is not None and self.release[0] > self.driver_major:
             return f"{self.version} needs a driver for CUDA {self.release[0]}"
         return None if self._spelling(target) in self.targets else f"{self.version} has no {target}"
@@ -73,7 +71,7 @@ def find(driver_major: int | None) -> list[Compiler]:
                 compiler = Ptxas(path, driver_major)
                 found.setdefault(compiler.version, compiler)
     if not found:
-        raise DeviceError("no ptxas was found: pip install 'mmaspec[cuda]' brings one")
+        raise DeviceError(f"no ptxas was found: {install('cuda')} brings one")
     return list(found.values())
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from mmaspec_gpu.devices.device import DeviceInfo
 from mmaspec_gpu.devices.driver import DriverDevice
-from mmaspec_gpu.errors import DeviceError
+from mmaspec_gpu.errors import DeviceError, install
 
 _OLDEST_DRIVERS = {12: 525, 13: 580}
 """For each major release of cuda-bindings, the oldest driver that NVIDIA supports it with."""
@@ -22,7 +22,7 @@ class CudaDevice(DriverDevice):
         try:
             from cuda.bindings import __version__, driver
         except ImportError:
-            raise DeviceError("cuda-bindings is missing: pip install 'mmaspec[cuda]'") from None
+            raise DeviceError(f"cuda-bindings is missing: {install('cuda')}") from None
         super().__init__(driver, "cu")
         bindings = int(__version__.split(".")[0])
         self._advice = _advice(bindings, None)
@@ -74,7 +74,7 @@ def _advice(bindings: int, driver: int | None) -> str:
         return f". cuda-bindings 12 needs {needed}"
     return (
         f". cuda-bindings {bindings} needs {needed}. "
-        f"With an older one, from {_OLDEST_DRIVERS[12]} on: pip install 'mmaspec[cuda12]'"
+        f"With an older one, from {_OLDEST_DRIVERS[12]} on: {install('cuda12')}"
     )
 
 

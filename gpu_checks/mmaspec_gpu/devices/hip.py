@@ -7,7 +7,7 @@ from typing import Any
 
 from mmaspec_gpu.devices.device import DeviceInfo
 from mmaspec_gpu.devices.driver import DriverDevice
-from mmaspec_gpu.errors import DeviceError
+from mmaspec_gpu.errors import DeviceError, install
 
 
 class HipDevice(DriverDevice):
@@ -17,7 +17,7 @@ class HipDevice(DriverDevice):
         try:
             from hip import hip
         except ImportError:
-            raise DeviceError("hip-python is missing: pip install 'mmaspec[hip]'") from None
+            raise DeviceError(f"hip-python is missing: {install('hip')}") from None
         super().__init__(hip, "hip")
         self._check_index(index, self._call("GetDeviceCount"))
         self._index = index

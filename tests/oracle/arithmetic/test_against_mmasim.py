@@ -62,6 +62,7 @@ def test_every_name_is_accepted_with_the_same_attributes():
             assert getattr(ours, attribute, None) == getattr(theirs, attribute, None), name
 
 
+@pytest.mark.thorough
 @one_name_for_each(lambda name, op: (name[1:3], op.form.kind, op.arithmetic, op.k))
 def test_every_arithmetic_agrees(name):
     ours, theirs = make(mmaspec, name), make(mmasim, name)

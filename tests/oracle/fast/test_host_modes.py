@@ -54,6 +54,7 @@ def flushing():
         set_flushing(False)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("op", covering_instructions(), ids=lambda op: f"{op.arch} {op.name}")
 def test_every_kernel_with_flush_to_zero(op):
     edges, suite = edge_cases(op), suite_cases(op)

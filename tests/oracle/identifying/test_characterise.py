@@ -17,10 +17,10 @@ from mmaspec.units.catalog import representatives
 from mmaspec.units.custom import unit_parameters
 from mmaspec.values.exact import floor_log2
 from mmaspec_proofs import distinguish
+from thorough import seeds
 
-BUILT_IN = list(
-    {(op.arithmetic, op.k): op for op in representatives() if op.arithmetic.number == 1}.values()
-)
+DENSE = [op for op in representatives() if not op.sparsity]
+BUILT_IN = list({(op.arithmetic, op.k): op for op in DENSE if op.arithmetic.number == 1}.values())
 
 
 def answers_of(op):
@@ -55,7 +55,7 @@ def test_the_probes_recover_every_built_in_unit(op):
     assert (ours.block_size, ours.fraction_bits) == (theirs.block_size, theirs.fraction_bits)
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", seeds(100, quick=20))
 def test_the_probes_recover_random_units(seed):
     """The samples are aimed at the true unit's parameters, which the probes are not told."""
     op = random_unit(seed)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import mmaspec
+from thorough import seeds
 
 SIDE, K = 256, 4096
 UNITS = [
@@ -136,7 +137,7 @@ def with_a_bug(seed, a, b, D):
     return a[:K].T, b[:K], D
 
 
-@pytest.mark.parametrize("seed", range(50))
+@pytest.mark.parametrize("seed", seeds(50, quick=10))
 def test_the_true_order_is_listed_and_a_bug_fits_none(seed):
     kernel, (a, b) = Kernel(seed), operands(seed)
     D = kernel(a, b)

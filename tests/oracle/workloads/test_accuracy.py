@@ -233,7 +233,7 @@ def test_the_command_survives_nothing_but_overflows(tmp_path):
         (["--distribution", "uniform:0,inf"], "finite"),
         (["--distribution", "lognormal:1000,1"], "no exact product"),
         (["--shape", "4x4"], "M, N and K"),
-        (["--shape", f"8x8x{2**60}"], "memory"),
+        (["--shape", f"8x8x{2**60}"], "past the limit"),
         (["--arch", "MI999X"], "not an architecture"),
         (["--arch", "T4", "--instruction", "mma.m8n8k128.s32.b1.b1.s32.xor.popc"], "no product"),
         (["--arch", "RDNA3", "--sparse"], "no sparse instructions"),
