@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import logging
 import os
 import zlib
 from collections import Counter
@@ -13,6 +12,7 @@ from typing import IO, Any, BinaryIO
 
 from mmaspec.errors import InputError, InputTypeError, MmaspecError
 from mmaspec.values.arrays import check_empty
+from mmaspec.values.decoding import decoded
 from mmaspec.values.text import quoted
 
 PathName = str | os.PathLike[str]
@@ -24,13 +24,6 @@ MAX_ARRAY_BYTES = 1 << 30
 """For one array of a binary file, once it is decompressed."""
 
 MAX_LINES = 1_000_000
-
-_ENCODINGS = ["utf-8", "windows-1252", "palmos"]
-"""The last is Windows-1252 but for three signs, and has a character for the five bytes that it
-leaves out. So one of these always fits, and nothing is ever guessed."""
-
-# It warns of an empty text that its characters were replaced.
-logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 @contextmanager
@@ -115,20 +108,8 @@ def show_size(size: int) -> str:
 
 
 def text_lines(file: BinaryIO) -> list[str]:
-    """The lines of a text file, whatever its byte order mark and its line endings.
-
-    Without a mark it is UTF-8, or failing that Windows-1252.
-    """
-    from bs4 import UnicodeDammit
-
-    text = UnicodeDammit(file.read(), user_encodings=_ENCODINGS).unicode_markup or ""
-    if "\0" in text:
-        raise InputError(
-            "it holds NUL bytes, so it is binary data, or UTF-16 without a byte order mark, "
-            "or its UTF-16 or UTF-32 text is truncated or damaged"
-        )
-    text = text.replace("\ufeff", "").removesuffix("\x1a")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    """The lines of a text file."""
+    text = decoded(file.read())
     if text.count("\n") > MAX_LINES:
         raise InputError(f"it is past the limit of {MAX_LINES:,} lines")
     return text.split("\n")

@@ -215,8 +215,10 @@ def parse_line(
 ) -> Vector:
     """The vector on a line. An error names the line."""
     with located(f"line {number}"):
-        if text in ("[", "{"):
-            raise InputError("a vector file is JSON Lines: one whole object on each line")
+        if text == "{" or not text.startswith("{"):
+            raise InputError(
+                f"a vector file is JSON Lines: one JSON object on each line, not {quoted(text)}"
+            )
         return parse(parse_json(text))
 
 

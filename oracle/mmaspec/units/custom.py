@@ -21,6 +21,7 @@ from mmaspec.arithmetic.tailored_sum import TailoredSum
 from mmaspec.errors import InputError, InputTypeError, MmaspecError, suggest
 from mmaspec.formats import format_named
 from mmaspec.units.instruction import Instruction
+from mmaspec.values.decoding import decoded
 
 MAX_FILE_BYTES = 1 << 16
 _MOST_DOTS = 200
@@ -147,7 +148,7 @@ def load_unit(path: str | PathLike[str]) -> Instruction:
             data = file.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise InputError(f"a unit's file has at most {MAX_FILE_BYTES} bytes")
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = decoded(data)
         if any(x.count(".") > _MOST_DOTS and x.lstrip()[0] != "#" for x in text.split("\n")):
             raise InputError(f"a line of a unit's file has at most {_MOST_DOTS} dots")
         return unit_from_parameters({"name": Path(path).stem} | tomllib.loads(text))

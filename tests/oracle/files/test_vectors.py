@@ -83,8 +83,9 @@ def test_zeros_and_nans_differ_only_as_specified_bits(d, other):
         (json.dumps(LINE)[:-9], "truncated"),
         ("[1]", "one JSON object"),
         ("{", "JSON Lines"),
-        ("[" * 100_000, "deep nesting"),
-        ("9" * 5000, "huge number"),
+        ("// 3c00 3c00", "JSON Lines.* not '// 3c00 3c00'"),
+        ('{"a": ' + "[" * 100_000, "deep nesting"),
+        ('{"a": ' + "9" * 5000, "huge number"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -126,10 +126,10 @@ def test_units_and_instructions_come_back_from_their_files(tmp_path):
 TOML = 'a_format = "f16"\r\nblock_size = 4\r\nfraction_bits = 24\r\n'
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_a_file_stands_wherever_an_architecture_does(tmp_path, encoding):
     path, unit = tmp_path / "mine.toml", mmaspec.custom_unit(**PLAIN, name="mine")
-    path.write_bytes(TOML.encode(encoding))
+    path.write_bytes(f"# Größe\r{TOML}".encode(encoding))
     for arch in (path, str(path), unit):
         assert mmaspec.instruction(arch) == mmaspec.default_instruction(arch, "f16") == unit
         assert mmaspec.instructions(arch) == [unit]
@@ -160,6 +160,11 @@ def test_a_bad_file_is_refused_by_name(tmp_path, text, message):
 def test_a_missing_file_is_refused_by_name(tmp_path):
     with pytest.raises(InputError, match=r"absent\.toml: No such file"):
         mmaspec.instruction(tmp_path / "absent.toml")
+
+
+def test_a_unit_is_not_saved_as_what_could_not_be_loaded(tmp_path):
+    with pytest.raises(InputError, match="never gzipped"):
+        mmaspec.save_unit(mmaspec.custom_unit(**PLAIN), tmp_path / "mine.toml.gz")
 
 
 def test_a_unit_saved_without_a_name_takes_its_files(tmp_path):
