@@ -1,7 +1,10 @@
 """What the shell offers for an option's value. Where there is nothing, it offers files."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+import io
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
 
 import typer
@@ -19,6 +22,25 @@ def add_completions(parameters: Mapping[str, Any]) -> None:
     for name, info in parameters.items():
         by_metavar = {"ARCH": _architectures, "TYPE": _types}.get(info.metavar)
         info.autocompletion = info.autocompletion or by_name.get(name, by_metavar)
+
+
+@contextmanager
+def whole_words() -> Iterator[None]:
+    """bash cuts words at = and ::, as in kind::f16, and replaces only the last piece.
+
+    So join the pieces for typer, and take what is already typed off its offers.
+    """
+    pieces = os.environ["COMP_WORDS"].split("\n")[: int(os.environ["COMP_CWORD"]) + 1]
+    words = re.sub(r"\n(=|::?)(\n|$)", r"\1", "\n".join(pieces))
+    os.environ.update(COMP_WORDS=words, COMP_CWORD=str(words.count("\n")))
+    value = re.split(r"[\n=]", words)[-1]
+    kept = value.removesuffix(pieces[-1].lstrip(":"))
+    try:
+        with redirect_stdout(io.StringIO()) as offers:
+            yield
+    finally:
+        for offer in offers.getvalue().split():
+            print(offer.removeprefix(kept))
 
 
 def _architectures() -> list[str]:

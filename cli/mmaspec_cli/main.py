@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import Annotated, get_type_hints
 
 import typer
@@ -133,7 +134,12 @@ def _status(arguments: Sequence[str]) -> int | str | None:
 
 def _run(arguments: Sequence[str]) -> int | str | None:
     try:
-        build_app(_subcommand(arguments))(arguments, prog_name="mmaspec")
+        with ExitStack() as stack:
+            if os.environ.get("_MMASPEC_COMPLETE") == "complete_bash":
+                from mmaspec_cli.completion import whole_words
+
+                stack.enter_context(whole_words())
+            build_app(_subcommand(arguments))(arguments, prog_name="mmaspec")
     except SystemExit as end:
         # typer and rich both answer a closed pipe with the status 1, which here is a mismatch.
         if isinstance(end.__context__, BrokenPipeError):

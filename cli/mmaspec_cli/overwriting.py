@@ -12,7 +12,7 @@ from typing import Any
 from mmaspec.errors import InputError
 
 _OUTPUTS = "output", "plot"
-_PICKED = re.compile(r"(.*?\.(?:npz|safetensors|pth?)):(.+)", re.IGNORECASE | re.DOTALL)
+_PICKED = re.compile(r"(.*?\.(?:npz|safetensors|pth?)(?:\.gz)?):(.+)", re.IGNORECASE | re.DOTALL)
 
 
 def path_and_key(argument: str) -> tuple[str, str | None]:

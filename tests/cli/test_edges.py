@@ -1,7 +1,9 @@
 """What holds for every command: of its output files, its pipes, its JSON and its limits."""
 
+import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +19,7 @@ from mmaspec_cli.main import build_app
 
 LINE = {"arch": "A100", "instruction": "mma.m16n8k8.f32.f16.f16.f32", "a": ["0x3c00"]}
 LINE |= {"b": ["0x3c00"], "c": "0x00000000", "d": "0x3f800001"}
+TCGEN05 = "tcgen05.mma.m64n8k16.kind"
 
 
 @pytest.fixture(autouse=True)
@@ -74,6 +77,27 @@ def test_a_word_that_is_not_read_as_a_file_may_be_the_outputs_name():
         *["export", "unit.toml", "--language", "smt2", "--name", "dot", "-o", "dot"]
     )
     assert outcome.code == 0 and "define-fun" in Path("dot").read_text()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "export unit.toml -o out.h",
+        "vectors V100 --type f16 -o out.hex",
+        *(f"gemm ops.npz --arch A100 -o D.{kind}" for kind in ("npy", "safetensors", "csv")),
+    ],
+)
+def test_gz_after_an_outputs_name_only_compresses_it(command):
+    assert [mmaspec_command(*f"{command}{end}".split()).code for end in ("", ".gz")] == [0, 0]
+    name = command.split()[-1]
+    assert gzip.decompress(Path(f"{name}.gz").read_bytes()) == Path(name).read_bytes()
+
+
+def test_an_archive_may_be_gzipped_too():
+    assert mmaspec_command("gemm", "ops.npz", "--arch", "A100", "-o", "D.npz.gz").code == 0
+    command = ["gemm", "A.npy", "B.npy", "D.npz.gz:D", "--arch", "A100"]
+    assert mmaspec_command(*command).out.split() == ["32"] * 128
+    assert "would replace the input" in mmaspec_command(*command, "-o", "D.npz.gz").err
 
 
 def test_json_survives_what_it_has_no_number_for():
@@ -209,19 +233,24 @@ def test_all_assumptions_are_said_in_one_line():
         ("mmaspec export MI100 --instruction v_mfma_f32_16x16x16f", ["v_mfma_f32_16x16x16f16"]),
         ("mmaspec run --arch V100 --instruction v_", []),
         ("mmaspec export V100 --instruction v_", []),
+        ("mmaspec gemm --arch=Hop", ["Hopper"]),
+        ("mmaspec gemm --order slices=2 --type nvf", ["nvfp4"]),
+        (f"mmaspec run --arch=B200 --instruction {TCGEN05}::f16.f16", ["f16.f16.f16.f16"]),
+        (f"mmaspec run --arch B200 --instruction {TCGEN05[:-7]}8.kind::", ["tf32.f32.tf32.tf32"]),
         ("mmaspec verify li", []),  # The shell then offers files.
     ],
 )
 def test_the_shell_is_told_how_a_word_can_go_on(typed, offered, monkeypatch):
     monkeypatch.setenv("_MMASPEC_COMPLETE", "complete_bash")
-    monkeypatch.setenv("COMP_WORDS", typed)
-    monkeypatch.setenv("COMP_CWORD", str(len(typed.split()) - 1))
+    words = re.findall(r"[=:]+|[^ =:]+", typed)  # as bash cuts them
+    monkeypatch.setenv("COMP_WORDS", "\n".join(words))
+    monkeypatch.setenv("COMP_CWORD", str(len(words) - 1))
     assert mmaspec_command().out.split() == offered
 
 
 def test_every_architecture_that_is_offered_is_taken(monkeypatch):
     monkeypatch.setenv("_MMASPEC_COMPLETE", "complete_bash")
-    monkeypatch.setenv("COMP_WORDS", "mmaspec list ")
+    monkeypatch.setenv("COMP_WORDS", "mmaspec\nlist\n")
     monkeypatch.setenv("COMP_CWORD", "2")
     meant = {architecture(name).name for name in mmaspec_command().out.split()}
     assert meant == set(mmaspec.architecture_names())

@@ -7,7 +7,7 @@ import typer
 
 from mmaspec.errors import InputError
 from mmaspec.exporting import export
-from mmaspec.files.atomic import atomic_write
+from mmaspec.files.atomic import atomic_write, kind_suffix
 from mmaspec_cli import options, unit_input
 from mmaspec_cli.output import note, print_json
 
@@ -46,7 +46,7 @@ def command(
     mmaspec export H100 --type f16 --language c -o hopper.h
     mmaspec export my_unit.toml --name golden -o golden.sv
     """
-    language = language or _BY_SUFFIX.get(output.suffix.lower() if output else "")
+    language = language or _BY_SUFFIX.get(kind_suffix(output or ""))
     if language is None:
         raise InputError("give --language: c, systemverilog or smt2")
     op = unit_input.choose_one(unit, arch, instruction, type, accumulator, sparse)

@@ -17,7 +17,7 @@ from mmaspec.conformance.suites import Suite
 from mmaspec.errors import InputError
 from mmaspec.exporting import check_name
 from mmaspec.exporting.bench import bench
-from mmaspec.files.atomic import atomic_write
+from mmaspec.files.atomic import atomic_write, kind_suffix
 from mmaspec.files.bulk_lines import Rows, json_lines
 from mmaspec.files.readmemh import readmemh_heading, readmemh_lines
 from mmaspec.units.instruction import Instruction
@@ -89,7 +89,7 @@ def command(
     mmaspec vectors my_unit.toml --random 100000 -o suite.hex
     mmaspec vectors my_unit.toml --testbench -o bench.sv
     """
-    by_suffix = output is not None and output.suffix.lower() in _HEX_SUFFIXES
+    by_suffix = kind_suffix(output or "") in _HEX_SUFFIXES
     as_hex = format is FileFormat.HEX or (format is None and by_suffix)
     if (as_hex or testbench) and json and not (output or neighbours):
         raise InputError(

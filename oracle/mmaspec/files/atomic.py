@@ -23,6 +23,17 @@ def names_gzip(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
 
+def kind_suffix(path: str | os.PathLike[str]) -> str:
+    """The suffix that says what kind of file is to be written: the one before any .gz."""
+    return Path(Path(path).stem if names_gzip(path) else path).suffix.lower()
+
+
+class _GzipStream(gzip.GzipFile):
+    def seek(self, offset: int, whence: int = 0) -> int:
+        """Refuse even to stay in place, or `zipfile` would count on going back later."""
+        raise OSError("a gzipped file is written in order")
+
+
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a temporary file beside the path, and give it the path's name once it is complete.
@@ -31,7 +42,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """
     with _renamed(path) as file:
         if names_gzip(path):
-            with gzip.GzipFile("", "wb", 6, file, mtime=0) as zipped:
+            with _GzipStream("", "wb", 6, file, mtime=0) as zipped:
                 yield cast(BinaryIO, zipped)
         else:
             yield file

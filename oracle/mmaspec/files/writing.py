@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mmaspec.errors import InputError
-from mmaspec.files.atomic import atomic_write
+from mmaspec.files.atomic import atomic_write, kind_suffix
 from mmaspec.files.reading import PathName
 from mmaspec.files.safetensors import has_dtype, write_safetensors
 from mmaspec.formats import F16, F32, F64, Format
@@ -21,7 +21,7 @@ SUFFIXES = (".npy", ".npz", ".safetensors", *_SEPARATORS)
 
 def check_output(path: PathName) -> str:
     """The suffix of a file that is to be written, which says what kind it is."""
-    suffix = Path(path).suffix.lower()
+    suffix = kind_suffix(path)
     if suffix not in SUFFIXES:
         raise InputError(f"can't write {path}: its name must end in one of {', '.join(SUFFIXES)}")
     if not Path(path).parent.is_dir():
