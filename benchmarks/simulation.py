@@ -106,7 +106,9 @@ def run() -> Iterator[Figure]:
     cpu = _rate(on_cpu, CPU_SIDE**3)
     yield Figure("Against the CPU path", ours / cpu, detail=f"{cpu:.3g} {RATE} at {CPU_SIDE}³")
 
-    yield _against_mmasim(torch, ours, 20 if hopper else None)
     for arch, type in OTHERS:
         rate = _ours(torch, SIDE // 2, arch, type)
         yield Figure(f"{arch} {type} on a GPU", rate, RATE, detail=f"{SIDE // 2}³")
+
+    # Last, so that no other figure is lost if it fails or uses up the time.
+    yield _against_mmasim(torch, ours, 20 if hopper else None)

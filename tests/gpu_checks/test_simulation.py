@@ -179,6 +179,13 @@ def test_a_block_too_wide_for_a_whole_tile_gets_a_smaller_one(device, monkeypatc
     assert_same(**hard_operands(unit))
 
 
+@pytest.mark.parametrize("read", ["", "a"])
+def test_a_floor_above_every_term_leaves_one_operand_to_read_or_none(read, device):
+    formats = {f"{x}_format": "e4m3" if x == read else "e2m1" for x in "abc"}  # e2m1 has no NaN
+    unit = mmaspec.custom_unit(**formats, block_size=1, fraction_bits=4, exponent_floor=100)
+    assert_same(**hard_operands(unit))
+
+
 def test_a_unit_too_large_for_a_kernel_is_refused(device, monkeypatch):
     monkeypatch.setattr(splitting, "MOST_WORDS", 100)
     with pytest.raises(InputError, match="too large for a GPU's kernel"):
@@ -367,7 +374,7 @@ def test_the_benchmark_measures_what_it_can(device, monkeypatch):
     for name, value in {"SIDE": 40, "CPU_SIDE": 40, "OTHERS": [("V100", "f16")]}.items():
         monkeypatch.setattr(benchmark, name, value)
     monkeypatch.setattr(benchmark, "find_spec", lambda name: None)
-    gpu, cpu, mmasim, other = benchmark.run()
+    gpu, cpu, other, mmasim = benchmark.run()
     assert min(gpu.value, cpu.value, other.value) > 0 and "copies" in gpu.detail
     assert (mmasim.value, mmasim.detail) == (None, "mmasim is not installed")
 

@@ -19,14 +19,14 @@ from mmaspec.formats import Format, Specials
 Key = tuple[int]
 
 
-def substituted(root: Symbol, replacements: Mapping[Key, Any]) -> Any:
+def substituted(root: Symbol | int, replacements: Mapping[Key, Any]) -> Any:
     """The graph, with other nodes of the same values in place of some."""
     new = dict(replacements)
     for x in in_order([root], lambda x: x.key in replacements):
         if x.key not in new:
             arguments = tuple(y if isinstance(y, int) else new[y.key] for y in x.arguments)
             new[x.key] = node(x.operator, arguments, x.low, x.high, x.text)
-    return new[root.key]
+    return root if isinstance(root, int) else new[root.key]
 
 
 def in_window(terms: Sequence[Number], format: Format) -> list[Fixed]:

@@ -60,8 +60,9 @@ def split_step(rule: Arithmetic, k: int, sparsity: Sparsity | None) -> Step:
     count = step_length(rule, k >> bool(sparsity))
     count = math.lcm(count, sparsity.group // 2) if sparsity else count
     x = any_operands(rule, count)
-    root = count <= MOST_PRODUCTS and traced(rule.dot, x.a, x.b, x.c, x.scale_a, x.scale_b)
-    if root is False or sum(-(-width(y) // 64) for y in in_order([root])) > MOST_WORDS:
+    few = count <= MOST_PRODUCTS
+    root: Any = few and traced(rule.dot, x.a, x.b, x.c, x.scale_a, x.scale_b)
+    if not few or sum(-(-width(y) // 64) for y in in_order([root])) > MOST_WORDS:
         raise InputError(
             f"rule {rule.name} with {count} products at a time is too large for a GPU's kernel: "
             "mmaspec.gemm simulates it on the CPU"
@@ -76,6 +77,8 @@ def split_step(rule: Arithmetic, k: int, sparsity: Sparsity | None) -> Step:
         for y in _symbols(user):
             if sides[y.key] != sides[user.key]:
                 handed[sides[y.key]][y.key] = y
+    if isinstance(root, Symbol):  # a high exponent floor can leave only one operand to read
+        handed[sides[root.key]][root.key] = root
     places = [variable(f"place_a{i}", 0, sparsity.group - 1) for i in range(count) if sparsity]
     rows, read = _packed([*handed[_A].values(), *places], "word_a")
     columns, also = _packed([*handed[_B].values()], "word_b")

@@ -46,7 +46,7 @@ def tiled(rule: Arithmetic, k: int, sparsity: Sparsity | None) -> Tiled:
     """The kernel for instructions of k products."""
     step, kernel = split_step(rule, k, sparsity), GpuKernel()
     quads = {name: -(-len(words) // _QUAD) for name, words in step.words.items()}
-    line_bytes = 4 * (_QUAD * sum(quads.values()) + step.length * len(step.element))
+    line_bytes = 4 * max(1, _QUAD * sum(quads.values()) + step.length * len(step.element))
     side = next((x for x in (32, 16, 8, 4, 2) if x * line_bytes <= _DECODED_BYTES), 1)
     depth = max(1, min(THREADS // side, _DEEPER_BYTES // (side * line_bytes)))
 
