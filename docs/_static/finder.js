@@ -5,7 +5,13 @@
 const ROOT = document.documentElement.dataset.content_root;
 const TYPE = /^(b?f\d+|[tx]f32|fp8|i?[usi]\d+|b1|u?e\d(m\d)?)$/;
 const OPTIONAL = new Set(["sync", "aligned", "row", "col", "mma", "async", "block", "scale"]);
-const OPERAND = /^(%|\[|[vas]\[|[vas]\d+,|u?r(\d+|z)\b,|.*desc\[)|^(collector::.*|ashift|reuse)$/;
+const IGNORED = /^(collector::.*|ashift)$/;
+const ORDERED = "::ordered_metadata";
+
+// The parts of a line of assembly that are not its name. AMD's modifiers follow the operands.
+const PRELUDE = /\/\*.*?\*\/|@!?%?\w+/g;
+const OPERANDS = /(?<=\w[._]\S+) ?[{;].*|(?<=\w[._]\S+) (%|[vas]?\[|[vas]\d+,|u?r(\d+|z)\b).*/;
+const MODIFIER = /\b((neg_lo|cbsz|blgp):\S+|clamp)/g;
 
 const wordsOf = (text) =>
   text.toLowerCase().replace(/(x\d+x\d+)(?=[a-z])/g, "$1_").split(/[._\s]+/).filter(Boolean);
@@ -34,14 +40,15 @@ const KNOWN = new Set(FORMS.flatMap((form) => [...form.found.keys()]));
 
 // A query is at most one GPU, and some terms. A term is a name, or one word of one.
 function read(query) {
-  let text = query.toLowerCase().split(/[{;]/)[0].replace(/\s+/g, " ");
+  let text = query.toLowerCase().replace(PRELUDE, " ").replace(/\s+/g, " ");
+  text = text.replace(OPERANDS, (rest) => ` ${rest.match(MODIFIER)?.join(" ") ?? ""}`);
+  text = text.replace(/[,;](?!\d)/g, " ");
   const gpu = GPUS.find(({ pattern }) => pattern.test(text));
   if (gpu) {
     const boardWords = new RegExp(`(?<= )(${CATALOGUE.boardWords})(?= )`, "g");
     text = ` ${text.replace(gpu.pattern, " ").replaceAll("-", " ")} `.replace(boardWords, "");
   }
-  const terms = text.split(" ").filter((term) => !OPERAND.test(term));
-  const words = terms.map((term) => wordsOf(term).filter((word) => !OPERAND.test(word)));
+  const words = text.split(" ").map((term) => wordsOf(term).filter((word) => !IGNORED.test(word)));
   return { arch: gpu?.arch, terms: words.filter((term) => term.length) };
 }
 
@@ -79,11 +86,21 @@ function find(query) {
   });
 }
 
-function card({ form, shape }) {
+// `mma.sp::ordered_metadata` computes as `mma.sp` does, so they share a row where both are found.
+function rowsOf(query) {
+  const found = find(query).map((row) => ({ ...row, key: `${row.form.arch} ${row.form.spelling}` }));
+  const keys = new Set(found.map(({ key }) => key));
+  return found
+    .filter(({ key }) => !key.includes(ORDERED) || !keys.has(key.replace(ORDERED, "")))
+    .map((row) => ({ ...row, twin: row.key.includes(".sp.") && keys.has(row.key.replace(".sp.", `.sp${ORDERED}.`)) }));
+}
+
+function card({ form, shape, twin }) {
   const code = (name) => `<code class="literal">${name.replaceAll(".", ".<wbr>")}</code>`;
   const name = shape ? sized(form.spelling, shape) : form.folded;
   const sass = form.sass.map((one) => code(sized(one, shape ?? ["M", "N"]))).join(", ");
-  const facts = [form.types, !shape && form.sizes, sass && `SASS: ${sass}`].filter(Boolean);
+  const also = twin && `also spelt with ${code(`sp${ORDERED}`)}`;
+  const facts = [form.types, !shape && form.sizes, also, sass && `SASS: ${sass}`].filter(Boolean);
   return `<li>
     <p class="name">${code(name)} <span class="gpu">${form.gpu}</span></p>
     <p class="facts">${facts.join(" · ")}</p>
@@ -95,7 +112,7 @@ function card({ form, shape }) {
 const counted = (found) => `${found.length.toLocaleString("en")} instruction${found.length === 1 ? "" : "s"}`;
 
 function showAboveSearch(finder, query) {
-  const found = query.trim() ? find(query) : [];
+  const found = query.trim() ? rowsOf(query) : [];
   if (!found.length) return;
   const page = `${ROOT}spec/instructions.html?${new URLSearchParams({ q: query })}`;
   finder.innerHTML = `<h2>Instructions</h2>
@@ -113,7 +130,7 @@ function showAsFilter(finder, query) {
     more.hidden = !waiting.length;
   };
   const show = () => {
-    waiting = find(box.value);
+    waiting = rowsOf(box.value);
     status.textContent = waiting.length ? counted(waiting) : "No instruction has all of those words.";
     list.replaceChildren();
     showMore();

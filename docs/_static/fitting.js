@@ -1,5 +1,5 @@
 // Keep everything in sight. A table that is too wide becomes a list of labelled cards, and a
-// formula that is too wide shrinks.
+// formula that is too wide shrinks. Lines break only where they should.
 "use strict";
 
 const PHONE = matchMedia("(max-width: 46em)");
@@ -31,6 +31,25 @@ function fitFormula(math) {
   if (room && needed > room) math.style.zoom = (0.98 * room) / needed;
 }
 
+function keepWhole(...nodes) {
+  const whole = Object.assign(document.createElement("span"), { className: "whole" });
+  nodes[0].before(whole);
+  whole.append(...nodes);
+}
+
+// A browser breaks a line after any hyphen, which would make "--c" read as "-" and "-c".
+function keepFlags(code) {
+  for (const node of [...code.childNodes]) if (/^--[\w-]+$/.test(node.nodeValue)) keepWhole(node);
+}
+
+// It also breaks one after any formula, which would start the next with a comma.
+function keepPunctuation(math) {
+  const text = math.nextSibling;
+  if (!/^[,.:;)]/.test(text?.nodeValue ?? "")) return;
+  text.splitText(1);
+  keepWhole(math, text);
+}
+
 function fit(root) {
   root.querySelectorAll(":not(.verdicts) > .table-wrapper").forEach(fitTable);
   root.querySelectorAll(".formula math").forEach(fitFormula);
@@ -38,6 +57,8 @@ function fit(root) {
 
 {
   const article = document.querySelector("article");
+  article.querySelectorAll(".highlight pre, code .pre").forEach(keepFlags);
+  article.querySelectorAll("math").forEach(keepPunctuation);
   let width;
   new ResizeObserver(() => {
     if (width !== (width = article.clientWidth)) fit(article);
