@@ -6,14 +6,20 @@ from pathlib import Path
 
 import pytest
 
+from mmaspec.architectures import all_architectures
 from page_examples import fences, run_page
+from spec_pages.markup import slug
 
 ROOT = Path(__file__).resolve().parents[2]
+GENERATED = {ROOT / f"spec/architectures/{slug(arch.name)}.md" for arch in all_architectures()}
+"""They exist only after `make docs`. tests/browser runs their commands."""
 PAGES = [
     page.relative_to(ROOT).as_posix()
     for pattern in ("README.md", "docs/**/*.md", "spec/**/*.md")
     for page in sorted(ROOT.glob(pattern))
-    if "_build" not in page.parts and any(fences(page.read_text(encoding="utf-8")))
+    if "_build" not in page.parts
+    and page not in GENERATED
+    and any(fences(page.read_text(encoding="utf-8")))
 ]
 OPTIONAL_PACKAGES = ("torch", "mmasim", "dask", "safetensors", "matplotlib")
 
