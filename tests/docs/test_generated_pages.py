@@ -2,7 +2,9 @@
 
 import html
 import re
+import tomllib
 from dataclasses import dataclass, fields
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -12,8 +14,11 @@ from mmaspec.architectures import all_architectures
 from mmaspec.arithmetic import RULES, AlignedSum
 from mmaspec.arithmetic.parameters import Role, parameter, parameters_of
 from mmaspec.files.vectors import Vector
+from mmaspec.formats import F32, F64
 from mmaspec.units.catalog import architecture, instruction, representatives
 from mmaspec.units.describe import folded_name
+from mmaspec.values.exact import value_of
+from mmaspec.values.text import parse_number
 from mmaspec_proofs.distinguishing.matrix import Difference
 from spec_pages import (
     architectures,
@@ -106,6 +111,14 @@ def test_a_rules_page_fills_in(page):
     assert "| --- |" in templating.expand(text, page=text)
 
 
+def test_each_summary_is_of_an_architecture_and_a_new_one_needs_none(monkeypatch, tmp_path):
+    written = tomllib.loads((SPEC / "architectures/summaries.toml").read_text(encoding="utf-8"))
+    assert {*written} <= {arch.name for arch in all_architectures()}
+    (tmp_path / "none.toml").touch()
+    monkeypatch.setattr(architectures, "_SUMMARIES", tmp_path / "none.toml")
+    assert "first tensor core" in architectures.summary(architecture("Volta"))
+
+
 def test_the_newer_rules_are_not_credited_to_mma_sim():
     for rule in RULES.values():
         if rule.number >= 9:
@@ -195,6 +208,29 @@ def test_an_input_is_written_without_ambiguity():
     op = instruction("A100", "mma.m16n8k16.f32.f16.f16.f32")
     vector = Vector.computed(op, [0x3C00, 0x3C00, 0, 0x3C00], [0x4000, 0x4000, 0, 0x4000], 1 << 31)
     assert text_of(inputs.in_values(vector)) == "p0…1 = 1 × 2, p3 = 1 × 2, c = −0"
+
+
+@pytest.mark.parametrize(
+    ("number", "text"),
+    [
+        (Fraction(1127, 2**22), "1127*2^-22"),  # Python prints 0.00026869773864746094.
+        (-8 - Fraction(161, 2**19), "-8-161*2^-19"),
+        (Fraction(16777213, 2**25), "0.5-3*2^-25"),
+        (Fraction(61, 2**19), "61*2^-19"),
+        (Fraction(229, 2) - Fraction(1, 2**23), "114.5-2^-23"),
+        (Fraction(284950591, 2**23), "33.96875+63*2^-23"),
+        (Fraction(-7, 8), "-0.875"),
+    ],
+)
+def test_a_value_is_exact_and_short(number, text):
+    assert inputs.written(number) == text
+
+
+def test_no_value_is_rounded():
+    for bits in range(1, F32.infinity, 1_000_003):
+        number = value_of(bits, F32)
+        assert value_of(parse_number(inputs.written(number), F64), F64) == number
+        assert "^" in inputs.written(number) or Fraction(inputs.written(number)) == number
 
 
 def test_a_reported_result_that_the_oracle_does_not_give_is_open():

@@ -3,8 +3,10 @@
 import importlib
 import pkgutil
 import re
+import tomllib
 from collections.abc import Iterator, Sequence
 from functools import cache
+from pathlib import Path
 
 import mmaspec.architectures
 from mmaspec.architectures import all_architectures
@@ -15,6 +17,7 @@ from mmaspec.units.instruction import Instruction
 from spec_pages import changes, evidence, gpus, units
 from spec_pages.markup import folded, grouped, instruction_name, listed, sentence, slug, table
 
+_SUMMARIES = Path(__file__).parents[3] / "spec/architectures/summaries.toml"
 _ORDERED = "::ordered_metadata"
 _AMD_PAIRS = {
     r"_[bf][fp]8_[bf][fp]8": "_A_B",
@@ -29,7 +32,7 @@ def overview() -> str:
     rows = [
         [
             gpus.link(arch.name),
-            f"{arch.products}<br>`{arch.targets[0]}`",
+            re.sub(r"(?<!,) ", "&nbsp;", arch.products) + f"<br>`{arch.targets[0]}`",
             f"{evidence.shown(arch.source.level)} " * arch.assumed + summary(arch),
         ]
         for arch in all_architectures()
@@ -41,7 +44,9 @@ def overview() -> str:
 
 
 def summary(arch: Architecture) -> str:
-    """What the architecture's own file says of it, after its name."""
+    """What sets it apart. If the site has no summary of it, its own file's docstring serves."""
+    if written := tomllib.loads(_SUMMARIES.read_text(encoding="utf-8")).get(arch.name):
+        return " ".join(written.split())
     package = mmaspec.architectures
     names = (found.name for found in pkgutil.iter_modules(package.__path__))
     modules = (importlib.import_module(f"{package.__name__}.{name}") for name in names)
@@ -96,7 +101,7 @@ def _family(ops: Sequence[Instruction]) -> Iterator[str]:
             f"instruction's arithmetic, with this evidence: {evidence.levels(variants)}."
         )
     if shaped := [op for op in ops if len(op.form.shapes) > 1]:
-        yield "The names' M and N may be:"
+        yield "In these names, M and N stand for the following sizes:"
     for shapes, group in grouped(shaped, lambda op: describe_shapes(op.form)).items():
         yield f"- {_variants(group, ops)}: {shapes}"
 

@@ -173,17 +173,16 @@ def measurements() -> str:
     """Every set of hardware results, by architecture."""
     rows = [
         [
-            gpus.link(arch.name),
-            f"{shown(one.source.level)}<br>{cited(one.source)}",
-            one.devices + (f"<br><small>{one.caveat}</small>" if one.caveat else ""),
+            f"{gpus.link(arch.name)}<br><small>Measured on: {one.devices}</small>",
+            f"{shown(one.source.level)} {cited(one.source)}"
+            + (f"<br><small>{one.caveat}</small>" if one.caveat else ""),
             _covered(arch.name, one),
         ]
         for arch in all_architectures()
         for one in arch.measurements
     ]
-    return table(
-        ["Architecture", "Source", "Devices, and any caveat", "Instructions"], rows, "stacked"
-    )
+    header = ["Architecture", "Source, and any caveat", "Instructions"]
+    return table(header, rows, "measurements stacked")
 
 
 def _covered(arch: str, measurement: Measurement) -> str:
@@ -191,8 +190,8 @@ def _covered(arch: str, measurement: Measurement) -> str:
     return listed(
         (
             f"`{op.family}` {units.operands([op])}{units.results(op)} "
-            f"<small>({units.rule_title(op.arithmetic)}, "
-            f"blocks of {op.arithmetic.block_size})</small>"
+            f"<small>(rule {units.rule_title(op.arithmetic)}, "
+            f"blocks&nbsp;of&nbsp;{op.arithmetic.block_size})</small>"
             for op in ops
         ),
         "<br>",

@@ -1,18 +1,37 @@
 """One input and its results, as the pages show them."""
 
 import re
+from fractions import Fraction
 
 from mmaspec.explaining.trace_text import show_result
 from mmaspec.files.vectors import Vector
 from mmaspec.formats import Format
-from mmaspec.values.exact import Value
-from mmaspec.values.text import short_value
+from mmaspec.values.exact import Value, floor_log2, value_of
+from mmaspec.values.text import short_value, show_value
 from spec_pages.markup import value_html
+
+
+def written(number: Value) -> str:
+    """A number as one would type it. It is exact, even where `short_value` would round."""
+    text = short_value(number)
+    if isinstance(number, float) or "^" in text or (text == show_value(number) and len(text) < 15):
+        return text
+    forms = [_power(number), show_value(number)]
+    for unit in (Fraction(2) ** (floor_log2(number) - bits) for bits in range(7, 13)):
+        if (head := round(number / unit) * unit) != number:
+            start = min(show_value(head), _power(head), key=len)
+            forms.append(start + "+" * (number > head) + _power(number - head))
+    return min(forms, key=lambda form: (bool(re.search(r"\d{6}", form)), len(form)))
+
+
+def _power(number: Fraction) -> str:
+    unit = Fraction(number.numerator & -number.numerator, number.denominator)
+    return re.sub(r"^(-?)1\*", r"\1", f"{number / unit}*2^{floor_log2(unit)}")
 
 
 def exact(number: Value) -> str:
     """A number, with nothing rounded."""
-    return value_html(short_value(number))
+    return value_html(written(number))
 
 
 def value(bits: int, format: Format) -> str:
@@ -21,7 +40,8 @@ def value(bits: int, format: Format) -> str:
 
 
 def _typed(bits: int, format: Format) -> str:
-    return show_result(bits, format).partition(" = ")[2]
+    number = value_of(bits, format)
+    return written(number) if number else show_result(bits, format).partition(" = ")[2]
 
 
 def number(bits: int, format: Format) -> str:

@@ -116,7 +116,7 @@ def parameters(rule: str) -> str:
     ]
     header = ["Architectures", "A and B", "C", "D", *scaled, *letters]
     note = "For one instruction's parameters, [look it up](/spec/instructions.md)."
-    return "\n\n".join([table(header, rows, "parameters"), units.key(ops), note])
+    return "\n\n".join([units.key(ops), table(header, rows, "parameters"), note])
 
 
 def examples_in(page: str) -> str:
@@ -134,7 +134,7 @@ def examples_in(page: str) -> str:
         "These examples run in Python, in order. An instruction's `reference(a, b, c)` takes and "
         "returns bit patterns, and pads short lists with zeros."
     )
-    return f"{note}\n\n{table(['Name below', 'Instruction'], rows, 'stacked')}"
+    return f"{note}\n\n{table(['Python name', 'Instruction'], rows, 'stacked')}"
 
 
 def _values(ops: list[Instruction], name: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from mmaspec.arithmetic import Arithmetic
 from mmaspec.files.vectors import Vector
 from mmaspec.values.exact import exact_dot
 from mmaspec_proofs.theorems import THEOREMS
@@ -23,7 +24,7 @@ def trusted() -> str:
         ]
         for part in trusted_base()
     ]
-    return table(["Part", "Lines", "What it does", "Modules"], rows, "stacked")
+    return table(["Part", "Lines", "What it does", "Modules"], rows, "trusted stacked")
 
 
 def statements() -> str:
@@ -53,9 +54,15 @@ def _claim(theorem: Theorem, claim: Claim) -> Iterator[str]:
 
 
 def _extent(entries: Sequence[Entry]) -> str:
-    rules = (entry.op.arithmetic for entry in entries)
-    links = listed(units.rule_link(rule, units.page_title(rule)) for rule in rules)
-    return f"{len(entries)} instance{'s' * (len(entries) > 1)} <small>of {links}</small>"
+    rules = {entry.result.rule: entry.op.arithmetic for entry in entries}.values()
+    links = listed(units.rule_link(rule, _rule_name(rule).replace(" ", "&nbsp;")) for rule in rules)
+    of = f"of rule{'s' * (len(rules) > 1)} {links}"
+    return f"{len(entries)} instance{'s' * (len(entries) > 1)} <small>{of}</small>"
+
+
+def _rule_name(rule: Arithmetic) -> str:
+    """Its number and name, written so that the number doesn't read as a count."""
+    return units.page_title(rule).replace(" ", " (", 1) + ")"
 
 
 def _instances(entries: Sequence[Entry]) -> str:
@@ -89,11 +96,11 @@ def _witness(entry: Entry) -> str:
     assert result.witness is not None
     runs = [Vector.from_record(one) for one in (result.witness, *result.witness.get("others", ()))]
     op = runs[0].op
-    kind = "A counterexample" if result.verdict == "refuted" else "Close to the bound"
+    kind = "Counterexample" if result.verdict == "refuted" else "An input close to the bound"
     remark = ""
     if len(runs) == 1:
         remark = (
             f", where the exact sum is {inputs.exact(exact_dot(op.arithmetic, runs[0].operands()))}"
         )
     remark += f" ({plain(result.note)})" if result.note else ""
-    return witnesses.on_one(f"{kind} for rule {units.page_title(op.arithmetic)}", runs, remark)
+    return witnesses.on_one(f"{kind} for rule {_rule_name(op.arithmetic)}", runs, remark)

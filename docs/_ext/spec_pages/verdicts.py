@@ -96,7 +96,7 @@ def matrix(arch: Architecture | None = None) -> str:
                 about = f"{title}<small>`{claim.name}`, about {claim.scope}</small>"
                 rows.append([about, *map(_cell, found)])
                 title = ""
-    legend = ", ".join(f"{_mark(verdict)}&nbsp;{verdict}" for verdict in by_verdict(own))
+    legend = ", ".join(f'<span class="whole">{_mark(one)} {one}</span>' for one in by_verdict(own))
     note = (
         f"Each row is a claim, and each column is a rule. The marks are {legend}. Where a rule's "
         "instances have different verdicts, numbers count them. An empty cell means that the claim "
@@ -115,7 +115,8 @@ def of_theorem(theorem: Theorem) -> str:
     if any(len(claim) > 1 for claim in claims):
         return "refuted for some arithmetics"
     refuted = sum("refuted" in claim for claim in claims)
-    return f"{len(claims) - refuted} claim proved, {refuted} refuted"
+    proved = len(claims) - refuted
+    return f"{proved} claim{'s' * (proved > 1)} proved, {refuted} refuted"
 
 
 def _cell(some: Sequence[Entry]) -> str:

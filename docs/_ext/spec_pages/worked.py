@@ -11,7 +11,6 @@ from mmaspec.explaining.binary_grid import BinaryGrid, drops_bits
 from mmaspec.explaining.trace import Stage, StageName, Term
 from mmaspec.explaining.trace_text import stage_title
 from mmaspec.files.vectors import Vector
-from mmaspec.values.text import short_value
 from mmaspec_cli.dot_input import DotText
 from spec_pages import inputs, units, witnesses
 from spec_pages.markup import grouped, value_html
@@ -49,7 +48,7 @@ def example(arch: str, name: str, **operands: str) -> str:
     digits = re.findall(r'"bits">(.*?)</td>', "".join(rows))
     width = max((len(re.sub("<.*?>", "", row)) for row in digits), default=1)
     return (
-        f"The instruction takes {units.in_full(op)}.\n\n"
+        f"The instruction's types and parameters are: {units.in_full(op)}.\n\n"
         f"{witnesses.on_one('Example', [vector], exact)}\n\n"
         f'<figure class="worked" style="--digits: {width}"><table>{"".join(rows)}</table>'
         "<figcaption>The same example, stage by stage. Zero products are left out, and the bits "
@@ -95,12 +94,12 @@ def _heading(text: str, style: str) -> str:
 
 
 def _written(term: Term) -> str:
-    factors = " × ".join(inputs.factor(short_value(one)) for one in term.factors)
-    text = " = ".join(filter(None, [factors, short_value(term.before)]))
+    factors = " × ".join(inputs.factor(inputs.written(one)) for one in term.factors)
+    text = " = ".join(filter(None, [factors, inputs.written(term.before)]))
     if term.exponent is not None:
         text += f", exponent {term.exponent}"
     if term.error:
-        text += f" → {short_value(term.after)}"
+        text += f" → {inputs.written(term.after)}"
     return f'<tr><td>{escape(term.label)}</td><td colspan="2">{value_html(text)}</td></tr>'
 
 
@@ -114,5 +113,5 @@ def _drawn(stage: Stage, term: Term, grid: BinaryGrid) -> Iterator[str]:
         kept, _, dropped = grid.row(bits, shown).rstrip("]").partition("[")
         digits = kept + (f" <del>{dropped}</del>" if dropped else "")
         digits = digits.replace("1", "<b>1</b>").replace("-", "−")
-        cells = f'<td class="bits">{digits}</td><td>{value_html(short_value(value))}</td>'
+        cells = f'<td class="bits">{digits}</td><td>{value_html(inputs.written(value))}</td>'
         yield f"<tr><td>{escape(label)}</td>{cells}</tr>"
