@@ -76,7 +76,7 @@ def _closest(rule: Rule) -> tuple[Operands, str]:
 
 ACCUMULATOR_WIDTH = Theorem(
     "accumulator-width",
-    "So many bits are enough for the sum",
+    "A block's aligned sum fits in a known number of bits",
     (
         Claim(
             name="enough",

@@ -299,7 +299,7 @@ def _claim(step: Callable[[_Unknowns, Arithmetic], Any], **words: Any) -> Claim:
 
 PRODUCT_BOUND = Theorem(
     "product-bound",
-    "Given the blocks' theorems, the recurrence of `accuracy` bounds a whole product's error",
+    "If the theorems about one block hold, `accuracy`'s formula bounds a whole product's error",
     (
         _claim(
             _one_block,
