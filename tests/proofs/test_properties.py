@@ -55,9 +55,15 @@ def test_comparisons_are_ieee():
 
 
 def test_a_time_out_is_unknown():
-    outcome = check_property(
-        VOLTA, lambda dot, a, b, c: dot(a, b, c) == dot(b, a, c), products=4, timeout=0.001
-    )
+    def is_near(dot, a, b, c):
+        """A thousand times as long doesn't settle this either, so no machine is too fast."""
+        terms = [*map(operator.mul, a, b), c]
+        return abs(dot(a, b, c) - sum(terms)) * 2**18 <= sum(map(abs, terms))
+
+    def finite(a, b, c):
+        return all_(x.is_finite for x in [*a, *b, c])
+
+    outcome = check_property(VOLTA, is_near, given=finite, products=4, timeout=0.001)
     assert outcome.verdict == "unknown"
     assert "timed out" in outcome.note and "products=2" in outcome.note
 

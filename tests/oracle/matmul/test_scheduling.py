@@ -148,8 +148,10 @@ def test_ctrl_c_stops_every_thread_at_its_next_stretch(threads, stretches, monke
             mmaspec.gemm(A, A.T, arch="H100", threads=threads)
     finally:
         signal.signal(signal.SIGINT, previous)
+    for thread in set(stretches) - {main}:
+        thread.join(60)  # A pool doesn't wait for a thread that it was starting at the signal.
+        assert not thread.is_alive()
     assert len(stretches) < 500
-    assert not any(thread.is_alive() for thread in set(stretches) - {main})
 
 
 def test_an_interruption_cancels_what_an_executor_has_not_begun():
