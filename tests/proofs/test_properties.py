@@ -60,9 +60,6 @@ def test_a_time_out_is_unknown():
         terms = [*map(operator.mul, a, b), c]
         return abs(dot(a, b, c) - sum(terms)) * 2**18 <= sum(map(abs, terms))
 
-    def finite(a, b, c):
-        return all_(x.is_finite for x in [*a, *b, c])
-
     outcome = check_property(VOLTA, is_near, given=finite, products=4, timeout=0.001)
     assert outcome.verdict == "unknown"
     assert "timed out" in outcome.note and "products=2" in outcome.note
@@ -82,6 +79,10 @@ def in_pairs(row):
 
 def integers(limit):
     return lambda a, b, c: all_(x.is_integer & (abs(x) <= limit) for x in [*a, *b, c])
+
+
+def finite(a, b, c):
+    return all_(x.is_finite for x in [*a, *b, c])
 
 
 def non_negative(a, b, c):
@@ -174,9 +175,6 @@ def test_a_lemma_that_is_false_of_the_unit_does_not_spoil_the_others(by_lemmas):
 
 def test_lemmas_order_the_results_of_two_cs(by_lemmas):
     op = mmaspec.custom_unit(a_format="e2m1", d_format="e4m2", block_size=2, fraction_bits=3)
-
-    def finite(a, b, c):
-        return all_(x.is_finite for x in [*a, *b, c])
 
     assert by_lemmas(op, lambda dot, a, b, c: dot(a, b, c) <= dot(a, b, abs(c)), finite)
     assert not by_lemmas(op, lambda dot, a, b, c: dot(a, b, c) >= dot(a, b, abs(c)), finite)
